@@ -1,0 +1,1 @@
+"""Stand-alone workers for other packages. They import no lagwise code."""

@@ -1,0 +1,5 @@
+"""The error that users see."""
+
+
+class InputError(ValueError):
+    """Data or settings that cannot be used. The message names the cause and the remedy."""

@@ -1,0 +1,1 @@
+"""Metrics that compare a fit with the truth."""

@@ -1,0 +1,1 @@
+"""Dynamic influence networks: inference, EM, scores and search."""

@@ -1,0 +1,1 @@
+"""CGP-LiNGAM and the structural VAR, on shared parts."""

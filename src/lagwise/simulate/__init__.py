@@ -1,0 +1,1 @@
+"""Ground truths and samples from them."""
