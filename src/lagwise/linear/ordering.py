@@ -1,0 +1,142 @@
+"""A causal order of simultaneous disturbances, by pairwise likelihood ratios.
+
+This is the scheme of DirectLiNGAM: take the variable that looks least like an effect, regress it
+out of the others, and repeat. Only correlated pairs carry evidence, and a pair is looked at again
+only after one of its columns has changed, so a sparse graph costs far less than N^3 passes.
+"""
+
+import numpy as np
+from numba import njit
+
+# A correlation within this many standard errors of zero neither orients a pair nor is removed.
+SCREEN = 2.0
+BLOCK = 4096  # single precision sums this many terms well
+
+
+def _gaussian_whitening() -> tuple[np.ndarray, np.ndarray]:
+    """The means of `_negentropy`'s contrasts for a Gaussian, and the map that whitens them."""
+    u = np.linspace(-9, 9, 18_001)
+    mass = np.exp(-u * u / 2) / np.exp(-u * u / 2).sum()
+    contrasts = np.array([np.abs(u), 1 / (1 + 4 * u * u), u / (1 + u * u)])
+    fixed = np.array([np.ones_like(u), u, (u * u - 1) / np.sqrt(2)])
+    free = contrasts - (contrasts * mass) @ fixed.T @ fixed
+    return contrasts @ mass, np.linalg.inv(np.linalg.cholesky((free * mass) @ free.T))
+
+
+_MEANS, _WHITEN = _gaussian_whitening()
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _negentropy(first: np.ndarray, a: float, second: np.ndarray, b: float) -> float:
+    """Negentropy of the standardised `a * first + b * second`, from three contrasts.
+
+    They measure the tails, the peak and the skew, and need no exponential, so the loop vectorises.
+    """
+    one, four, a32, b32 = np.float32(1), np.float32(4), np.float32(a), np.float32(b)
+    tails = peak = skew = 0.0
+    for start in range(0, len(first), BLOCK):
+        x, y = first[start : start + BLOCK], second[start : start + BLOCK]
+        tail_sum = peak_sum = skew_sum = np.float32(0)
+        for row in range(len(x)):
+            u = a32 * x[row] + b32 * y[row]
+            narrow, wide = one + four * u * u, one + u * u
+            shared = one / (narrow * wide)
+            tail_sum += abs(u)
+            peak_sum += wide * shared
+            skew_sum += u * narrow * shared
+        tails, peak, skew = tails + tail_sum, peak + peak_sum, skew + skew_sum
+    tails, peak = tails / len(first) - _MEANS[0], peak / len(first) - _MEANS[1]
+    distance = (
+        (_WHITEN[0, 0] * tails) ** 2
+        + (_WHITEN[1, 0] * tails + _WHITEN[1, 1] * peak) ** 2
+        + (_WHITEN[2, 2] * skew / len(first)) ** 2
+    )
+    # The expansion is distance / 2 near a Gaussian, and overstates a density that is far from one.
+    return 0.5 * np.log1p(distance)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _update_ratios(
+    columns: np.ndarray,
+    correlation: np.ndarray,
+    stale: np.ndarray,
+    own: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Set `out[i, j]`, the log-likelihood ratio a row of i -> j to j -> i, for `stale` pairs."""
+    for pair in range(len(stale)):
+        i, j = stale[pair, 0], stale[pair, 1]
+        rho = correlation[i, j]
+        scale = 1 / np.sqrt(max(1 - rho * rho, 1e-12))
+        forward = own[i] + _negentropy(columns[j], scale, columns[i], -rho * scale)
+        backward = own[j] + _negentropy(columns[i], scale, columns[j], -rho * scale)
+        out[i, j], out[j, i] = forward - backward, backward - forward
+
+
+def negentropy(disturbances: np.ndarray) -> float:
+    """The log-likelihood a row that one series' own density gains on a Gaussian, approximately."""
+    centred = disturbances - disturbances.mean()
+    column = (centred / np.sqrt(centred @ centred / len(centred))).astype(np.float32)
+    return _negentropy(column, 1.0, column, 0.0)
+
+
+def causal_order(
+    residuals: np.ndarray, allowed: np.ndarray | None = None, required: np.ndarray | None = None
+) -> np.ndarray:
+    """The columns of `residuals` (rows x variables, no gaps), causes first.
+
+    `allowed` and `required` are `[effect, cause]`. A required cause always precedes its effect,
+    and a dependent pair that is allowed one way only counts as evidence for that way.
+    """
+    n_rows, size = residuals.shape
+    columns = np.array(residuals.T, order="C")
+    columns -= columns.mean(axis=1, keepdims=True)
+    columns /= columns.std(axis=1, keepdims=True)
+    correlation = columns @ columns.T / n_rows
+    columns = columns.astype(np.float32)
+    floor = SCREEN / np.sqrt(n_rows)
+    known = np.zeros((size, size)) if allowed is None else allowed.T.astype(float) - allowed
+    waits_for = np.zeros((size, size), dtype=bool) if required is None else required
+
+    ratios, own = np.zeros((size, size)), np.zeros(size)
+    left, changed = np.ones(size, dtype=bool), np.arange(size)
+    order = np.empty(size, dtype=np.intp)
+    for place in range(size):
+        for i in changed:
+            own[i] = _negentropy(columns[i], 1.0, columns[i], 0.0)
+        ratios[changed] = ratios[:, changed] = 0
+        dependent = (np.abs(correlation[changed]) > floor) & left
+        dependent[:, changed] &= changed[:, None] < changed
+        which, partner = np.nonzero(dependent)
+        _update_ratios(columns, correlation, np.c_[changed[which], partner], own, ratios)
+
+        rest = np.flatnonzero(left)
+        among = np.ix_(rest, rest)
+        evidence = ratios[among]
+        if known.any():
+            evidence = np.where(known[among], known[among] * correlation[among] ** 2, evidence)
+        against = (np.minimum(evidence, 0) ** 2).sum(axis=1)
+        # Among variables with nothing against them, take the clearest cause, not the first column.
+        ranking = np.lexsort((-own[rest], -evidence.sum(axis=1), against, waits_for[among].any(1)))
+        order[place] = root = rest[ranking[0]]
+        left[root] = False
+        changed = np.flatnonzero(left & (np.abs(correlation[root]) > floor))
+        _regress_out(columns, correlation, root, changed)
+    return order
+
+
+def _regress_out(
+    columns: np.ndarray, correlation: np.ndarray, root: int, changed: np.ndarray
+) -> None:
+    """Replace the `changed` columns by their standardised residuals on `root`, in place."""
+    slope = correlation[changed, root]
+    scale = 1 / np.sqrt(np.maximum(1 - slope**2, 1e-12))
+    for i, a, b in zip(changed, scale.tolist(), (slope * scale).tolist(), strict=True):
+        columns[i] *= a
+        columns[i] -= b * columns[root]
+    correlation[changed] = (correlation[changed] - np.outer(slope, correlation[root])) * scale[
+        :, None
+    ]
+    correlation[:, changed] = (
+        correlation[:, changed] - np.outer(correlation[:, root], slope)
+    ) * scale
