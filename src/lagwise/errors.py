@@ -1,5 +1,19 @@
 """The error that users see."""
 
+from numbers import Integral
+
 
 class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and the remedy."""
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_share(name: str, value: object) -> None:
+    """Refuse a setting that is not strictly between 0 and 1."""
+    if not isinstance(value, float) or not 0 < value < 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as 0.9, not {value!r}.")

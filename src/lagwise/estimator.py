@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -57,6 +58,14 @@ class Estimator(ABC):
         for row in self.edges_.to_dict("records"):
             graph.add_edge(row.pop("cause"), row.pop("effect"), key=row["lag"], **row)
         return graph
+
+    def save(self, path: str | Path) -> None:
+        """Write the settings and results to a file that `lagwise.load` reads."""
+        from lagwise.data.store import atomic_path
+        from lagwise.storage import dumps
+
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(dumps(self))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {setting.name: getattr(self, setting.name) for setting in fields(self)}
