@@ -1,0 +1,87 @@
+"""A dynamic influence network as plain arrays, and its ancestral sampler."""
+
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+import numpy as np
+
+Input = tuple[int, int]
+"""A latent chain and the number of slices by which it is delayed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """The law of one latent chain: a table row times one factor row an input, normalised.
+
+    An input that would reach before a recording's first slice is dropped. The chain's own past
+    is an input like any other.
+
+    Attributes:
+        tabled: the inputs that index the tables.
+        tables: slice t uses `tables[min(t, len(tables) - 1)]`, which has one axis for each tabled
+            input of delay t or less, and the chain's own state last.
+        added: the inputs whose influence adds on the log scale.
+        weights: for each added input, its state x the chain's state, shared by all slices.
+    """
+
+    tabled: tuple[Input, ...]
+    tables: tuple[np.ndarray, ...]
+    added: tuple[Input, ...] = ()
+    weights: tuple[np.ndarray, ...] = ()
+
+    @property
+    def n_states(self) -> int:
+        return self.tables[0].shape[-1]
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        return self.tabled + self.added
+
+    def rows(self, latents: np.ndarray, step: int) -> np.ndarray:
+        """Sequences x states: the law at `step`, given `latents` (sequences x slices x chains)."""
+        index = tuple(latents[:, step - lag, chain] for chain, lag in self.tabled if lag <= step)
+        rows = self.tables[min(step, len(self.tables) - 1)][index] * np.ones((len(latents), 1))
+        for (chain, lag), weights in zip(self.added, self.weights, strict=True):
+            if lag <= step:
+                rows *= np.exp(weights)[latents[:, step - lag, chain]]
+        return rows / rows.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Latent chains, grouped into processes, and the observed leaves that hang on them.
+
+    Attributes:
+        families: each chain's law.
+        chain_process: each chain's process.
+        leaf_chain: the chain on which each column hangs.
+        emissions: for each column, its chain's state x its symbol.
+    """
+
+    families: tuple[Family, ...]
+    chain_process: np.ndarray
+    leaf_chain: np.ndarray
+    emissions: tuple[np.ndarray, ...]
+
+    def order(self) -> list[int]:
+        """The chains, each after those that influence it within a slice."""
+        before = [[chain for chain, lag in family.inputs if lag == 0] for family in self.families]
+        return list(TopologicalSorter(dict(enumerate(before))).static_order())
+
+    def sample(
+        self, rng: np.random.Generator, n_sequences: int, n_slices: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Symbols (sequences x slices x columns) and latents (sequences x slices x chains)."""
+        latents = np.zeros((n_sequences, n_slices, len(self.families)), np.int16)
+        order = self.order()
+        for step in range(n_slices):
+            for chain in order:
+                latents[:, step, chain] = _draw(rng, self.families[chain].rows(latents, step))
+        leaves = zip(self.emissions, self.leaf_chain, strict=True)
+        symbols = [_draw(rng, emission[latents[..., chain]]) for emission, chain in leaves]
+        return np.stack(symbols, axis=-1), latents
+
+
+def _draw(rng: np.random.Generator, rows: np.ndarray) -> np.ndarray:
+    cuts = rows.cumsum(axis=-1)[..., :-1]
+    return (cuts < rng.random((*rows.shape[:-1], 1))).sum(axis=-1, dtype=np.int16)
