@@ -11,9 +11,11 @@ _HOMES = {
     "InputError": "errors",
     "StructuralVAR": "linear.svar",
     "bootstrap": "resampling",
+    "check_assumptions": "analysis.checks",
     "discover": "linear.discovery",
     "load": "storage",
     "read_table": "data.read",
+    "write_results": "analysis.results",
 }
 __all__ = list(_HOMES)
 

@@ -1,5 +1,6 @@
 """The error that users see."""
 
+from collections.abc import Iterable
 from numbers import Integral
 
 
@@ -17,3 +18,9 @@ def check_share(name: str, value: object) -> None:
     """Refuse a setting that is not strictly between 0 and 1."""
     if not isinstance(value, float) or not 0 < value < 1:
         raise InputError(f"{name} must lie between 0 and 1, such as 0.9, not {value!r}.")
+
+
+def quoted(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short where there are many."""
+    spelt = [repr(str(name)) for name in names]
+    return ", ".join(spelt[:most]) + f" and {len(spelt) - most:,} more" * (len(spelt) > most)

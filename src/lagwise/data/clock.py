@@ -77,8 +77,8 @@ def place_on_clock(times: np.ndarray, recordings: np.ndarray, name: str) -> Grid
         raise InputError(
             f"The time {spell_time(times[repeats[0]])} is repeated in {name!r}, in data rows "
             f"{first} and {second} ({len(repeats):,} repeats in all). Remove the repeats. If the "
-            "table holds several recordings, name their column as recording; if it has a row for "
-            "each variable, name the columns as variable and value."
+            "table holds several recordings, name their column as `recording`; if it has a row "
+            "for each variable, name the columns as `variable` and `value`."
         )
     if not len(follows):
         return Grid(order, np.arange(len(order)), np.arange(len(order) + 1), times)

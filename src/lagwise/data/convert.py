@@ -12,13 +12,14 @@ import pandas as pd
 from lagwise.data.clock import Grid, place_on_clock, rows_as_steps
 from lagwise.data.dates import looks_like_dates, parse_times
 from lagwise.data.series import Series
-from lagwise.errors import InputError
+from lagwise.errors import InputError, quoted
 
 MOST_COLUMNS = 5_000
 MOST_CELLS = 500_000_000
 CLOCK_NAMES = ("time", "timestamp", "date", "datetime", "step")
 # Such a column may as well be a measurement, so it is the clock only if it always rises.
-COUNTER_NAMES = ("t", "year", "month", "week", "day", "hour", "index", "sample", "frame", "")
+COUNTER_NAMES = ("t", "year", "month", "week", "day", "hour", "index", "sample", "frame")
+ROW_LABELS = ("", "Unnamed: 0")
 
 
 def as_series(data: Any, *, time: str | None = None, recording: str | None = None) -> Series:
@@ -36,7 +37,7 @@ def as_series(data: Any, *, time: str | None = None, recording: str | None = Non
     if recording is not None:
         raise InputError("Give either a list of recordings or a recording column, not both.")
     if any(frame.columns.has_duplicates for frame in frames):
-        _check_names(next(frame.columns for frame in frames if frame.columns.has_duplicates))
+        check_names(next(frame.columns for frame in frames if frame.columns.has_duplicates))
     numbers = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
     return _from_table(pd.concat(frames), time, None, pd.factorize(numbers)[0])
 
@@ -73,20 +74,21 @@ def require_columns(wanted: Iterable[str], present: Iterable[str]) -> None:
     for name in wanted:
         if name not in names:
             close = get_close_matches(str(name), names, 1)
-            listed = ", ".join(map(repr, list(names)[:12])) + ", ..." * (len(names) > 12)
-            hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed}."
+            hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {quoted(names)}."
             raise InputError(f"The data has no column {name!r}. {hint}")
 
 
-def check_size(n_steps: int, n_columns: int) -> None:
-    if not n_steps or not n_columns:
-        raise InputError(f"The data has {n_steps} rows and {n_columns} variables: nothing to fit.")
+def check_size(n_steps: int | None, n_columns: int) -> None:
+    """Refuse an empty or oversized table. `n_steps` is None while only its header is known."""
     if n_columns > MOST_COLUMNS:
         raise InputError(
-            f"The data has {n_columns:,} columns and {n_steps:,} rows; the limit is "
-            f"{MOST_COLUMNS:,} columns. Rows must be time steps: if the table is transposed, "
-            "transpose it back."
+            f"The data has {n_columns:,} columns; the limit is {MOST_COLUMNS:,}. Rows must be "
+            "time steps: if the table is transposed, transpose it back."
         )
+    if n_steps is None:
+        return
+    if not n_steps or not n_columns:
+        raise InputError(f"The data has {n_steps} rows and {n_columns} variables: nothing to fit.")
     if n_steps * n_columns > MOST_CELLS:
         raise InputError(
             f"{n_steps:,} steps of {n_columns:,} variables are past the limit of {MOST_CELLS:,} "
@@ -103,12 +105,13 @@ def find_clock(table: pd.DataFrame, recordings: np.ndarray) -> str | None:
     if len(candidates) > 1:
         raise InputError(
             f"Both {candidates[0]!r} and {candidates[1]!r} look like the clock. Name the right "
-            "one as time and leave the other out."
+            "one as `time` and leave the other out, or name both to join a date and an hour."
         )
     counters = (
         name
         for name in table.columns
-        if name.strip().lower() in COUNTER_NAMES and _rises(table[name], recordings)
+        if (name.strip().lower() in COUNTER_NAMES or name in ROW_LABELS)
+        and _rises(table[name], recordings)
     )
     return candidates[0] if candidates else next(counters, None)
 
@@ -158,7 +161,7 @@ def _name(label: Any) -> str:
     return f"x{label}" if isinstance(label, int | np.integer) else str(label)
 
 
-def _check_names(names: pd.Index) -> None:
+def check_names(names: pd.Index) -> None:
     if names.has_duplicates:
         raise InputError(f"Two columns are named {names[names.duplicated()][0]!r}. Rename one.")
 
@@ -179,7 +182,7 @@ def _from_table(
             recording, time = levels[::-1] if _is_dated(table.index.levels[0]) else levels
         shadowed = [name for name in levels if name in table.columns]
         table = table.drop(columns=shadowed).reset_index(names=levels)
-    _check_names(table.columns)
+    check_names(table.columns)
     require_columns([name for name in (time, recording) if name is not None], table.columns)
     if time is not None and time == recording:
         raise InputError(f"{time!r} cannot be both the time and the recording column.")
@@ -277,7 +280,7 @@ def _encode_text(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
         row = np.append(words, False)[codes].argmax()
         raise InputError(
             f"The column {column.name!r} holds numbers, but data row {row + 1} has "
-            f"{column.iloc[row]!r}. Correct it or, if it means no reading, list it as missing."
+            f"{column.iloc[row]!r}. Correct it or, if it means no reading, list it as `missing`."
         )
     recoded, labels = pd.factorize(text)
     return np.append(np.where(recoded < 0, np.nan, recoded), np.nan)[codes], tuple(labels)

@@ -76,14 +76,14 @@ def _parse(column: pd.Series, date_format: str | None) -> pd.Series:
         unread = max(readings, key=pd.Series.count).isna().argmax() if readings else 0
         raise InputError(
             f"The time column {column.name!r} holds {text.iloc[unread]!r}, which is not a date "
-            "spelt like the others. Correct it, or give the spelling as date_format, such as "
+            "spelt like the others. Correct it, or give the spelling as `date_format`, such as "
             "'%d/%m/%Y %H:%M'."
         )
     for other in complete[1:]:
         if (differs := other != complete[0]).any():
             raise InputError(
                 f"The dates in {column.name!r}, such as {text[differs].iloc[0]!r}, can be read "
-                "day first or month first. Give the spelling as date_format, such as '%d/%m/%Y', "
+                "day first or month first. Give the spelling as `date_format`, such as '%d/%m/%Y', "
                 "or write them as year-month-day."
             )
     return complete[0]

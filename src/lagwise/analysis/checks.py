@@ -1,0 +1,87 @@
+"""The checks of the assumptions, for a model of either family."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from lagwise.data.convert import as_series, select_variables
+from lagwise.data.series import Series
+from lagwise.data.verdicts import FALSE_ALARMS, N_STRETCHES, Check, judge, stretch_of_rows
+from lagwise.errors import quoted
+from lagwise.estimator import Estimator
+from lagwise.linear.checks import check_linear
+from lagwise.linear.dynamics import LinearDynamics
+
+FEWEST_STEPS = 1_500
+MOST_STATES = 12
+LEAST_DRIFT = 0.25
+
+
+def check_assumptions(
+    model: Estimator, data: Any, *, time: str | None = None, recording: str | None = None
+) -> pd.DataFrame:
+    """A row for each assumption of the fitted `model`: its verdict on `data`, and the finding."""
+    series = select_variables(as_series(data, time=time, recording=recording), model.variables_)
+    if isinstance(model, LinearDynamics):
+        return pd.DataFrame(check_linear(model, series))
+    series = select_variables(series, [n for n in series.variables if n not in model.left_out_])
+    return pd.DataFrame([_steady_states(series), _enough_data(series), _common_driver(model)])
+
+
+def _steady_states(series: Series) -> Check:
+    """Compares the share of each state between stretches, against its spread within them."""
+    n_batches = 8 * N_STRETCHES
+    if series.n_steps < 5 * n_batches:
+        return Check("Stationarity", "not checked", "The record is too short to compare its parts.")
+    batches = np.arange(series.n_steps) * n_batches // series.n_steps
+    drifting = []
+    for name, values in zip(series.variables, series.values.T, strict=True):
+        column = pd.Series(values).dropna()
+        if name not in series.categories and column.nunique() > MOST_STATES:
+            column = pd.qcut(column, 3, labels=False, duplicates="drop")
+        shares = pd.get_dummies(column).groupby(batches[column.index]).mean()
+        # Batches are long enough to be nearly independent, which single steps are not.
+        groups = shares.groupby(stretch_of_rows(n_batches)[shares.index])
+        means = groups.mean()
+        between = (groups.count() * (means - shares.mean()) ** 2).sum()
+        chance = chdtrc(N_STRETCHES - 1, between / groups.var().mean().clip(lower=1e-12))
+        large = means.max() - means.min() > LEAST_DRIFT
+        if (large & (chance < FALSE_ALARMS / len(series.variables))).any():
+            drifting.append(name)
+    return judge(
+        "Stationarity",
+        [f"The states of {quoted(drifting, 6)} are more common in some periods than in others."]
+        * bool(drifting),
+        "A shared season or trend can pass for influence. Try seasonal adjustment or differences.",
+        f"Each column's states are about as common in {N_STRETCHES} stretches of the record.",
+    )
+
+
+def _enough_data(series: Series) -> Check:
+    n_seen = int(np.median(np.count_nonzero(~np.isnan(series.values), axis=0)))
+    finding = f"A typical column was seen at {n_seen:,} steps."
+    return judge(
+        "Enough data",
+        [finding] * (n_seen < FEWEST_STEPS),
+        f"Below about {FEWEST_STEPS:,}, weak influences are likely to be missed.",
+        finding,
+    )
+
+
+def _common_driver(model: Estimator) -> Check:
+    """A driver of all processes joins nearly every pair of them."""
+    assumption, size = "No hidden common driver", len(model.scores_)
+    if size < 3:
+        finding = "With two processes, a driver of both cannot be told from an influence."
+        return Check(assumption, "not checked", finding)
+    ends = zip(model.edges_["cause"], model.edges_["effect"], strict=True)
+    n_joined, n_pairs = len({frozenset(pair) for pair in ends}), size * (size - 1) // 2
+    finding = f"{n_joined:,} of the {n_pairs:,} pairs of processes are joined."
+    return judge(
+        assumption,
+        [finding] * (n_joined > 0.7 * n_pairs),
+        "A driver of them all, such as the weather or the time of day, would look like this.",
+        f"{finding} A driver of just a few processes can still pass for an influence.",
+    )

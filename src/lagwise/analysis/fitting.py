@@ -1,0 +1,44 @@
+"""From options to the fitted model of either family."""
+
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from lagwise.analysis.options import Options
+from lagwise.data.series import Series
+from lagwise.errors import InputError, quoted
+from lagwise.estimator import Estimator
+
+
+def fit_series(series: Series, options: Options) -> Estimator:
+    """An influence network if the options name processes, or else what `discover` chooses."""
+    given = {name: getattr(options, name) for name in ("lags", "max_lags")}
+    given |= {name: getattr(options, name) or None for name in ("forbidden", "required", "tiers")}
+    settings = {name: value for name, value in given.items() if value is not None}
+    settings |= {"random_state": options.seed, **(options.settings or {})}
+    if options.processes is None:
+        from lagwise.linear.discovery import discover
+
+        _check_settings(discover, settings, "a linear model")
+        return discover(series, **settings)
+    from lagwise.influence.network import InfluenceNetwork
+
+    _check_settings(InfluenceNetwork, settings, "an influence network")
+    return InfluenceNetwork(**{**settings, "processes": processes_of(options)}).fit(series)
+
+
+def processes_of(options: Options) -> Any:
+    """The columns of each process, where the options give them or name their file."""
+    if isinstance(options.processes, str | Path):
+        from lagwise.data.read import read_processes
+
+        return read_processes(options.processes)
+    return options.processes
+
+
+def _check_settings(target: Any, settings: dict[str, Any], family: str) -> None:
+    known = set(signature(target).parameters) - {"data", "time", "recording"}
+    if unknown := sorted(set(settings) - known):
+        raise InputError(
+            f"`{unknown[0]}` is not a setting of {family}. It has {quoted(sorted(known), 30)}."
+        )

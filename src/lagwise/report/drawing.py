@@ -1,0 +1,56 @@
+"""What the pictures of one data set share: colours, safe labels and the way to bytes."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib
+from matplotlib.figure import Figure
+
+POSITIVE, NEGATIVE, NEUTRAL, INK, GAP = "#b2182b", "#2166ac", "#39566b", "#1c2733", "#f6c667"
+_STYLE = {
+    "axes.edgecolor": "#9aa5b1",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "lagwise",
+    "text.color": INK,
+    "text.parse_math": False,  # a column may be called "$ spent in $"
+    "text.usetex": False,
+}
+_UNDATED = {
+    "pdf": {"CreationDate": None},
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+}
+
+
+@contextmanager
+def drawing_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        # The page shows such characters in the browser's own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def printable(name: str) -> str:
+    """`name` without the control characters that XML cannot hold."""
+    return re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]", " ", name)
+
+
+def shorten(name: str, most: int = 24) -> str:
+    """Names that differ tend to do so at their ends, so the middle goes."""
+    name = printable(name)
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """The figure as png, pdf or svg; the same figure gives the same bytes."""
+    content = io.BytesIO()
+    dpi = min(200, 5000 / max(figure.get_size_inches()))
+    with drawing_style():
+        figure.savefig(content, format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
+    return content.getvalue()

@@ -1,0 +1,130 @@
+"""What was learnt from one data set, as the tables that every output is made from."""
+
+import textwrap
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lagwise.data.series import Series
+from lagwise.estimator import Estimator
+from lagwise.linear.dynamics import LinearDynamics
+from lagwise.report.drawing import printable
+from lagwise.resampling import EDGE, Bootstrap
+
+FAMILIES = {
+    "CGPLiNGAM": "a causal graph process (CGP-LiNGAM), in which all lags share one graph",
+    "StructuralVAR": "a structural VAR, in which each lag has its own graph",
+    "InfluenceNetwork": "a dynamic influence network between groups of columns",
+}
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    series: Series
+    model: Estimator
+    checks: pd.DataFrame
+    bootstrap: Bootstrap | None = None
+
+    @property
+    def linear(self) -> bool:
+        return isinstance(self.model, LinearDynamics)
+
+    @property
+    def nodes(self) -> list[str]:
+        return [
+            name
+            for name in self.model.scores_.index
+            if not self.linear or name not in self.model.left_out_
+        ]
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """`edges_` and the bootstrap's columns, most certain first and own lags last."""
+        edges = self.model.edges_.astype({"cause": "str", "effect": "str"})
+        if self.bootstrap is not None:
+            more = self.bootstrap.edges()[
+                [*EDGE, "probability", "any_lag", "reversed", "low", "high"]
+            ]
+            edges = edges.merge(more, on=EDGE, how="left")
+        edges = edges.sort_values("score", ascending=False, kind="stable")
+        own = edges["cause"] == edges["effect"]
+        return pd.concat([edges[~own], edges[own]], ignore_index=True)
+
+    @property
+    def cross_edges(self) -> pd.DataFrame:
+        return self.edges[self.edges["cause"] != self.edges["effect"]]
+
+    @cached_property
+    def ranked_pairs(self) -> pd.DataFrame:
+        """Every ordered pair by its evidence, and whether the graph has it."""
+        scores = self.model.scores_.loc[self.nodes, self.nodes]
+        pairs = scores.rename_axis(index="cause", columns="effect").stack().rename("score")
+        kept = pairs.index.isin(pd.MultiIndex.from_frame(self.edges[["cause", "effect"]]))
+        table = pairs.reset_index().assign(kept=kept)
+        table = table[table["cause"] != table["effect"]]
+        return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+    @property
+    def near_misses(self) -> pd.DataFrame:
+        """The best pairs that the graph joins in neither direction."""
+        pairs = self.ranked_pairs
+        flipped = pd.MultiIndex.from_frame(pairs.loc[pairs["kept"], ["effect", "cause"]])
+        joined = pairs["kept"] | pd.MultiIndex.from_frame(pairs[["cause", "effect"]]).isin(flipped)
+        return pairs.loc[~joined & np.isfinite(pairs["score"]), ["cause", "effect", "score"]].head(
+            10
+        )
+
+    @property
+    def summary(self) -> str:
+        edges, series = self.cross_edges, self.series
+        nodes = counted(
+            len(self.nodes), *(["variable"] if self.linear else ["process", "processes"])
+        )
+        steps = counted(series.n_steps, "step")
+        if len(series.lengths) > 1:
+            steps += f" in {len(series.lengths):,} recordings"
+        family = FAMILIES.get(type(self.model).__name__, type(self.model).__name__)
+        model = f"The model is {family}, with {counted(vars(self.model)['lags_'], 'lag')}."
+        if edges.empty:
+            return (
+                f"No edge was found among {nodes} over {steps}: no pair's evidence was enough to "
+                f"pay for an edge. {model}"
+            )
+        n_links = len(edges.drop_duplicates(["cause", "effect"]))
+        found = f"{counted(n_links, 'link')} among {nodes}, from {steps}."
+        if n_unoriented := int((~edges["oriented"]).sum()):
+            found += f" The data does not settle the direction of {counted(n_unoriented, 'edge')}."
+        return f"{found} {model}"
+
+    def as_text(self, most_edges: int) -> str:
+        """The summary, edges, notes and doubts, for a terminal."""
+        shown = [*EDGE, "weight", "strength", "score", "oriented", "probability", "low", "high"]
+        table = self.cross_edges.filter(shown) if len(self.cross_edges) else self.near_misses
+        lines = [_wrap(self.summary), ""]
+        if len(table):
+            table = table.assign(**{end: table[end].map(printable) for end in EDGE[:2]})
+            lines += ["The pairs with most evidence:"] * self.cross_edges.empty
+            lines.append(
+                table.head(most_edges).to_string(index=False, float_format="{:.4g}".format)
+            )
+        if (n_more := len(self.edges) - min(len(self.cross_edges), most_edges)) > 0:
+            lines.append(f"edges.csv has {n_more:,} more, counting each variable's own lags.")
+        remarks = [*self.model.notes_]
+        remarks += [f"Left out {name!r}: {why}" for name, why in self.model.left_out_.items()]
+        if self.bootstrap is not None and (n_failed := len(self.bootstrap.failures)):
+            remarks.append(f"{n_failed} of {self.bootstrap.n_replicates} bootstrap refits failed.")
+        doubts = self.checks[self.checks["verdict"] == "doubtful"]
+        remarks += [f"In doubt: {row.assumption}. {row.finding}" for row in doubts.itertuples()]
+        return "\n".join([*lines, "", *(_wrap(remark, "- ") for remark in remarks)])
+
+
+def _wrap(text: str, bullet: str = "") -> str:
+    return textwrap.fill(
+        printable(text), 100, initial_indent=bullet, subsequent_indent=" " * len(bullet)
+    )

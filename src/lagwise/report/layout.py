@@ -1,0 +1,152 @@
+"""A layered drawing of a directed graph, with causes before their effects (Sugiyama's method)."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import networkx as nx
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+# Lengths are in points.
+PAGE = np.array([720.0, 900.0])
+NODE_GAP = 8.0
+LAYER_GAP = 19.0
+PART_GAP = 22.0
+SWEEPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Positions from the top left corner.
+
+    Attributes:
+        centres: nodes x 2.
+        routes: for each edge, the points that it passes from its cause to its effect.
+        labels: edges x 2, a point of each route that has room for its label.
+        flow: the axis along which the layers follow each other.
+    """
+
+    centres: np.ndarray
+    routes: list[np.ndarray]
+    labels: np.ndarray
+    extent: np.ndarray
+    flow: int
+
+
+def lay_out(sizes: np.ndarray, edges: list[tuple[int, int]], label_sizes: np.ndarray) -> Layout:
+    """Place boxes of `sizes`, downwards or rightwards as fits a page better.
+
+    `edges` come strongest first: in a cycle, the weakest runs against the flow.
+    """
+    layers = _assign_layers(len(sizes), edges)
+    graph = nx.Graph()
+    graph.add_nodes_from(range(len(sizes)))
+    # An edge gets a point in each layer that it crosses, and its label sits on the middle one.
+    chains, boxes = [], list(sizes)
+    for (cause, effect), label in zip(edges, label_sizes, strict=True):
+        way = np.sign(layers[effect] - layers[cause])
+        crossed = range(layers[cause] + way, layers[effect], way)
+        chain = [cause, *range(len(layers), len(layers) + len(crossed)), effect]
+        layers += crossed
+        boxes += [np.zeros(2)] * len(crossed)
+        boxes[chain[_label_place(chain)]] = label
+        nx.add_path(graph, chain)
+        chains.append(chain)
+    parts = sorted(map(sorted, nx.connected_components(graph)), key=len, reverse=True)
+    ordered = [_order_layers(graph, part, layers) for part in parts]
+    drawings = [_pack(graph, ordered, np.array(boxes), flow) for flow in (1, 0)]
+    points, extent, flow = min(drawings, key=lambda drawing: max(*drawing[1] / PAGE, 1))
+    labels = np.array([points[chain[_label_place(chain)]] for chain in chains])
+    return Layout(points[: len(sizes)], [points[chain] for chain in chains], labels, extent, flow)
+
+
+def _label_place(chain: list[int]) -> int:
+    return (len(chain) - 1) // 2 | 1 if len(chain) > 3 else 1
+
+
+def _assign_layers(n_nodes: int, edges: list[tuple[int, int]]) -> list[int]:
+    """Even numbers, which leaves the odd layers to the labels."""
+    acyclic = nx.DiGraph()
+    acyclic.add_nodes_from(range(n_nodes))
+    for cause, effect in edges:
+        if not nx.has_path(acyclic, effect, cause):
+            acyclic.add_edge(cause, effect)
+    layers = [0] * n_nodes
+    order = list(nx.topological_sort(acyclic))
+    for node in order:
+        layers[node] = max((layers[cause] + 2 for cause in acyclic.pred[node]), default=0)
+    for node in reversed(order):
+        if acyclic.out_degree(node) > acyclic.in_degree(node):
+            layers[node] = min(layers[effect] for effect in acyclic.succ[node]) - 2
+    return layers
+
+
+def _order_layers(graph: nx.Graph, part: list[int], layers: list[int]) -> list[list[int]]:
+    """The nodes of each layer, in the order with the fewest crossings that the sweeps met."""
+    top = min(layers[node] for node in part)
+    last = max(part, key=layers.__getitem__)
+    rows: list[list[int]] = [[] for _ in range(layers[last] - top + 1)]
+    for node in nx.dfs_preorder_nodes(graph, last):  # a tree starts with no crossing
+        rows[layers[node] - top].append(node)
+    met = [[list(row) for row in rows]]
+    for sweep in range(SWEEPS):
+        for fixed, row in pairwise(rows[:: (-1) ** sweep]):
+            places = {node: place / len(fixed) for place, node in enumerate(fixed)}
+            pull = {}
+            for place, node in enumerate(row):
+                joined = [places[other] for other in graph[node] if other in places]
+                pull[node] = sum(joined) / len(joined) if joined else place / len(row)
+            row.sort(key=pull.__getitem__)
+        met.append([list(row) for row in rows])
+    return min(met, key=lambda rows: sum(_crossings(graph, *pair) for pair in pairwise(rows)))
+
+
+def _crossings(graph: nx.Graph, upper: list[int], lower: list[int]) -> int:
+    places = {node: place for place, node in enumerate(lower)}
+    ends = np.array(
+        [end for node in upper for end in sorted(places[n] for n in graph[node] if n in places)]
+    )
+    return int(np.triu(ends[:, None] > ends).sum())
+
+
+def _pack(
+    graph: nx.Graph, parts: list[list[list[int]]], boxes: np.ndarray, flow: int
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The parts of the graph side by side on shelves: all points, their extent, and `flow`."""
+    points = np.zeros_like(boxes)
+    corner, extent = np.zeros(2), np.zeros(2)
+    for rows in parts:
+        nodes = [node for row in rows for node in row]
+        _place(graph, rows, boxes, flow, points)
+        points[nodes] -= (points[nodes] - boxes[nodes] / 2).min(axis=0)
+        size = (points[nodes] + boxes[nodes] / 2).max(axis=0)
+        if corner[0] and corner[0] + size[0] > max(PAGE[0], extent[0]):
+            corner = np.array([0, extent[1] + PART_GAP])
+        points[nodes] += corner
+        extent = np.maximum(extent, corner + size)
+        corner[0] += size[0] + PART_GAP
+    return points, extent, flow
+
+
+def _place(
+    graph: nx.Graph, rows: list[list[int]], boxes: np.ndarray, flow: int, points: np.ndarray
+) -> None:
+    """Move each node as near to its neighbours as the order of its layer allows."""
+    across, depth = points[:, 1 - flow], 0.0
+    offsets = []
+    for row in rows:
+        thickness = boxes[row, flow].max()
+        points[row, flow] = depth + thickness / 2
+        depth += thickness + LAYER_GAP
+        room = boxes[row, 1 - flow] + NODE_GAP
+        offsets.append(room.cumsum() - room / 2)
+        across[row] = offsets[-1] - room.sum() / 2
+    if len(rows) == 1:
+        return
+    for sweep in range(2 * SWEEPS):
+        for row, offset in list(zip(rows, offsets, strict=True))[:: (-1) ** sweep]:
+            wanted = [
+                sum(across[other] for other in graph[node]) / len(graph[node]) for node in row
+            ]
+            degrees = [len(graph[node]) for node in row]
+            across[row] = offset + isotonic_regression(wanted - offset, weights=degrees).x

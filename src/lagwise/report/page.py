@@ -1,0 +1,156 @@
+"""The self-contained report of one data set."""
+
+import base64
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from lagwise.data.clock import spell_time
+from lagwise.data.series import Series
+from lagwise.linear.dynamics import LinearDynamics
+from lagwise.report.drawing import render
+from lagwise.report.findings import Findings
+from lagwise.report.graph import drawn_part
+from lagwise.report.panels import MOST_TRACES, draw_lag_maps, draw_order_scores, draw_series
+
+MOST_ROWS = 2_000
+MOST_EFFECTS = 25
+HORIZON = 10
+PACKAGES = ("lagwise", "numpy", "scipy", "numba", "pandas")
+
+
+def render_page(
+    findings: Findings,
+    arrows: pd.DataFrame,
+    graph: Figure,
+    title: str,
+    reproduce: str,
+    provenance: Mapping[str, Any],
+) -> bytes:
+    model, series, edges = findings.model, findings.series, findings.edges
+    outliers = getattr(model, "outliers_", pd.DataFrame(columns=["row", "variable", "value"]))
+    order_scores = getattr(model, "order_scores_", None)
+    order_figure = None
+    if order_scores is not None and len(order_scores) > 1:
+        order_figure = draw_order_scores(order_scores, vars(model)["lags_"])
+    drawn, nodes = drawn_part(arrows, findings.nodes)
+    svg = render(graph, "svg").decode()
+    environment = Environment(
+        loader=PackageLoader("lagwise.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": _spell, "picture": _as_address}
+    page = environment.get_template("data_set.html").render(
+        title=title,
+        findings=findings,
+        model=model,
+        graph=svg[svg.index("<svg") :],
+        graph_address=_as_address(graph),
+        graph_width=graph.get_figwidth() * 96,
+        drawn={"nodes": nodes, "arrows": drawn[["cause", "effect"]].to_numpy().tolist()},
+        own_lags=edges[edges["cause"] == edges["effect"]],
+        lag_maps=draw_lag_maps(edges, findings.nodes, findings.linear) if len(edges) else None,
+        order_figure=order_figure,
+        polynomials=_polynomials(model),
+        effects=_largest_effects(findings),
+        series_figure=draw_series(series, outliers),
+        columns=_describe_columns(findings),
+        outliers=_locate(outliers, series),
+        reproduce=reproduce,
+        checksum=provenance.get("sha256"),
+        settings=", ".join(f"{name}={value!r}" for name, value in model.get_params().items()),
+        versions={"Python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        most_rows=MOST_ROWS,
+        most_traces=MOST_TRACES,
+        horizon=HORIZON,
+    )
+    return page.encode(errors="replace")
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        text = (
+            ""
+            if np.isnan(value)
+            else f"{value:,.0f}"
+            if 1e3 <= abs(value) < 1e9
+            else f"{value:.3g}"
+        )
+        return text.replace("-", "\N{MINUS SIGN}")
+    return str(value)
+
+
+def _as_address(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()
+
+
+def _polynomials(model: Any) -> pd.DataFrame:
+    """The c_ij of a causal graph process, with blanks where j > i."""
+    table = pd.DataFrame(getattr(model, "coefficients_", None))
+    table = table.where(np.tri(len(table)) > 0).add_prefix("j = ")
+    return table.rename_axis("lag i").reset_index()[1:]
+
+
+def _describe_columns(findings: Findings) -> pd.DataFrame:
+    series, model = findings.series, findings.model
+    frame = pd.DataFrame(series.values, columns=series.variables)
+    numbers = frame.drop(columns=list(series.categories))
+    table = pd.DataFrame(
+        {
+            "seen": frame.count(),
+            "seen, %": np.floor(1000 * frame.count() / len(frame)) / 10,
+            "mean": numbers.mean(),
+            "deviation": numbers.std(),
+            "least": numbers.min(),
+            "greatest": numbers.max(),
+        },
+        index=pd.Index(series.variables, name="column"),
+    )
+    if processes := model.get_params().get("processes"):
+        homes = {str(name): process for process, names in processes.items() for name in names}
+        table.insert(0, "process", [homes.get(name, "") for name in table.index])
+    return table.reset_index()
+
+
+def _locate(outliers: pd.DataFrame, series: Series) -> pd.DataFrame:
+    """The absurd readings by recording and time, as the user knows them."""
+    rows = outliers["row"].to_numpy(int)
+    table = pd.DataFrame(index=outliers.index)
+    if len(series.lengths) > 1:
+        numbers = np.searchsorted(series.bounds, rows, side="right") - 1
+        table["recording"] = (
+            np.array(series.recordings)[numbers] if series.recordings else numbers + 1
+        )
+    if series.times is None:
+        table["step"] = series.positions[rows] + 1
+    else:
+        table["time"] = [spell_time(time) for time in series.times[rows]]
+    return table.join(outliers[["variable", "value"]])
+
+
+def _largest_effects(findings: Findings) -> pd.DataFrame:
+    """Each pair's total effect at the lag where it peaks, by size in standard deviations."""
+    model, series = findings.model, findings.series
+    if not isinstance(model, LinearDynamics):
+        return pd.DataFrame()
+    effects = (findings.bootstrap or model).total_effects(HORIZON)
+    effects = effects[effects["cause"] != effects["effect"]]
+    pairs = effects.groupby(["cause", "effect"])
+    spreads = pd.DataFrame(series.values, columns=series.variables).std()
+    sizes = effects["total"].abs() * effects["cause"].map(spreads) / effects["effect"].map(spreads)
+    effects = effects.assign(cumulative=pairs["total"].transform("sum"))
+    effects = effects.loc[sizes.sort_values(ascending=False, kind="stable").index]
+    peaks = effects.drop_duplicates(["cause", "effect"]).head(MOST_EFFECTS)
+    peaks = peaks.filter(["cause", "effect", "lag", "total", "low", "high", "cumulative"])
+    return peaks.rename(columns={"lag": "peak lag", "total": "at the peak", "cumulative": "summed"})
