@@ -1,9 +1,12 @@
 """Which cells of a steps x variables table go unobserved."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from lagwise.data.runs import Run, random_stream
 from lagwise.errors import InputError
 
 Shape = tuple[int, int]
@@ -46,3 +49,27 @@ MASKS: dict[str, Callable[..., np.ndarray]] = {
     "outages": hide_outages,
     "variables": hide_variables,
 }
+
+
+def apply_mask(run: Run, kind: str, **settings: Any) -> Run:
+    """`run` without its source and its hidden cells. A column hidden whole is dropped."""
+    rng = random_stream("mask", run.cell, run.seed, kind, settings)
+    hidden = MASKS[kind](rng, (len(run.values), len(run.variables)), **settings)
+    kept = ~hidden.all(axis=0)
+    variables = [name for name, keep in zip(run.variables, kept, strict=True) if keep]
+
+    def remaining(holder: dict[str, Any], key: str) -> dict[str, Any]:
+        if not holder.get(key):
+            return holder
+        groups = {name: [c for c in group if c in variables] for name, group in holder[key].items()}
+        return holder | {key: {name: group for name, group in groups.items() if group}}
+
+    return replace(
+        run,
+        cell=run.cell | {"mask": kind} | settings,
+        variables=variables,
+        values=np.where(hidden, np.nan, run.values)[:, kept],
+        facts=remaining(run.facts, "processes"),
+        truth=remaining(run.truth, "layout"),
+        source=None,
+    )

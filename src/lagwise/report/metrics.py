@@ -1,0 +1,42 @@
+"""What the columns of a score table are called on a page."""
+
+AXIS_NAMES = {
+    "n_steps": "steps K",
+    "lags": "order M",
+    "n_variables": "variables N",
+    "n_sequences": "sequences",
+    "n_processes": "processes",
+    "n_slices": "slices",
+    "n_drivers": "hidden drivers",
+    "share": "share missing",
+    "family": "truth",
+}
+METRIC_NAMES = {
+    "snr": "SNR of A (dB)",
+    "snr_all_lags": "SNR, all lags (dB)",
+    "rmse": "RMSE of A",
+    "err_c": "err c",
+    "err_c_identifiable": "err c, identifiable",
+    "err_e": "err e",
+    "fitted_lags": "chosen order",
+    "right_order": "true order",
+    "right_model": "right model",
+    "kl": "KL (nats a sequence)",
+    "kl_error": "its standard error",
+    "latent_accuracy": "latent accuracy",
+    "f1": "edge F1",
+    "precision": "precision",
+    "recall": "recall",
+    "auroc": "AUROC",
+    "shd": "Hamming distance",
+    "exact": "exact graphs",
+    "n_edges": "edges",
+    "false_edges": "false edges",
+    "n_parameters": "parameters",
+    "seconds": "CPU seconds",
+    "peak_mb": "peak MB",
+}
+
+
+def name_of(column: str) -> str:
+    return (AXIS_NAMES | METRIC_NAMES).get(column, column)

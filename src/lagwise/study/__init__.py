@@ -1,0 +1,1 @@
+"""Planning a study: its checked config, its shards and their fingerprints."""

@@ -1,0 +1,72 @@
+"""Hashes of the code and packages behind a job, since Snakemake does not see imported code."""
+
+import ast
+import hashlib
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1]
+NUMERIC_PACKAGES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
+
+
+def module_file(name: str, folder: Path | None = None) -> Path | None:
+    """The source of one of our modules or, given their `folder`, of one of the user's."""
+    root = PACKAGE.parent if name.partition(".")[0] == "lagwise" else folder
+    if root is None:
+        return None
+    stem = root.joinpath(*name.split("."))
+    return next((f for f in (stem.with_suffix(".py"), stem / "__init__.py") if f.is_file()), None)
+
+
+@cache
+def _imported_names(file: Path, package: str) -> frozenset[str]:
+    names: set[str] = set()
+    for node in ast.walk(ast.parse(file.read_bytes(), file)):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            parents = package.rsplit(".", node.level - 1)[:1] if node.level else []
+            base = ".".join(filter(None, [*parents, node.module]))
+            for alias in node.names:
+                is_our_module = module_file(f"{base}.{alias.name}") is not None
+                names |= {f"{base}.{alias.name}"} | (set() if is_our_module else {base})
+    return frozenset(names)
+
+
+def source_files(modules: tuple[str, ...], folder: Path | None = None) -> dict[str, Path]:
+    """`modules` and all of our or the user's modules that they import, directly or not."""
+    found: dict[str, Path] = {}
+    waiting = list(modules)
+    while waiting:
+        name = waiting.pop()
+        if name in found or (file := module_file(name, folder)) is None:
+            continue
+        found[name] = file
+        package = name if file.name == "__init__.py" else name.rpartition(".")[0]
+        waiting += _imported_names(file, package)
+        if name == "lagwise":  # its public names are imported on first use
+            from lagwise import _HOMES
+
+            waiting += [f"lagwise.{home}" for home in _HOMES.values()]
+    return found
+
+
+@cache
+def fingerprint(
+    modules: tuple[str, ...], folder: Path | None = None, pins: Path | None = None
+) -> str:
+    """Changes with the source of `modules`, and with `pins` or else our numeric packages."""
+    digest = hashlib.sha256(pins.read_bytes() if pins else _numeric_versions())
+    sources = source_files(modules, folder)
+    files = [sources[name] for name in sorted(sources)]
+    if any(b"jinja2" in file.read_bytes() for file in files):
+        files += sorted((PACKAGE / "report" / "templates").iterdir())
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _numeric_versions() -> bytes:
+    return " ".join(map(metadata.version, NUMERIC_PACKAGES)).encode()

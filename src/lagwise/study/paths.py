@@ -1,0 +1,60 @@
+"""How grids and seeds are spelt in paths: `lags~2+5,n_steps~300` and `0-29` or `17`."""
+
+import json
+from itertools import product
+from typing import Any
+
+Grid = dict[str, list[Any]]
+Cell = dict[str, Any]
+NO_AXES = "all"
+
+
+def as_grids(written: Any) -> list[Grid]:
+    """A mapping or a list of mappings, each value one setting or a list of them."""
+    return [
+        {axis: values if isinstance(values, list) else [values] for axis, values in grid.items()}
+        for grid in (written if isinstance(written, list) else [written])
+    ]
+
+
+def cells_of(grid: Grid) -> list[Cell]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def split(grids: list[Grid], together: list[str]) -> list[Grid]:
+    """One grid a shard: a single value of each axis, but all values of those kept `together`."""
+    return [
+        {axis: [cell[axis]] if axis in cell else values for axis, values in grid.items()}
+        for grid in grids
+        for cell in cells_of({axis: grid[axis] for axis in grid if axis not in together})
+    ]
+
+
+def spell(grid: Grid) -> str:
+    def word(value: Any) -> str:
+        return value if isinstance(value, str) else json.dumps(value)
+
+    axes = (f"{axis}~{'+'.join(map(word, grid[axis]))}" for axis in sorted(grid))
+    return ",".join(axes) or NO_AXES
+
+
+def parse(spelt: str) -> Grid:
+    def value(word: str) -> Any:
+        try:
+            return json.loads(word)
+        except ValueError:
+            return word
+
+    axes = (part.partition("~") for part in spelt.split(",") if part != NO_AXES)
+    return {axis: [value(word) for word in words.split("+")] for axis, _, words in axes}
+
+
+def blocks(count: int, size: int) -> list[str]:
+    """Fixed boundaries, so that raising `count` renames no full block."""
+    spans = [(first, min(first + size, count) - 1) for first in range(0, count, size)]
+    return [f"{first}-{last}" if last > first else f"{first}" for first, last in spans]
+
+
+def members(block: str) -> list[int]:
+    first, _, last = block.partition("-")
+    return list(range(int(first), int(last or first) + 1))

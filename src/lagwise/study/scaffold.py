@@ -1,0 +1,39 @@
+"""Where the workflow is, and the study folder that `lagwise init` writes."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from lagwise.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the workflow inside the package; a checkout has it at the top.
+PROJECT = _PACKAGE / "_project" if (_PACKAGE / "_project").is_dir() else _PACKAGE.parents[1]
+
+SNAKEFILE = """from lagwise.study.scaffold import PROJECT
+
+
+rule all:
+    default_target: True
+    input:
+        lambda _: rules.study_report.output,
+
+
+include: PROJECT / "workflow" / "Snakefile"
+"""
+COPIED = {"config": "config", "resources": "resources", "workflow/profiles": "profiles"}
+
+
+def create_study(folder: Path) -> None:
+    """Write a config, profiles and a Snakefile that runs the installed workflow."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a folder for the study.")
+    if taken := [name for name in ("Snakefile", *COPIED.values()) if (folder / name).exists()]:
+        raise InputError(f"{folder} already has {', '.join(taken)}. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        Path(scratch, "Snakefile").write_text(SNAKEFILE, encoding="utf-8")
+        for source, name in COPIED.items():
+            shutil.copytree(PROJECT / source, Path(scratch, name), copy_function=shutil.copyfile)
+        for written in list(Path(scratch).iterdir()):
+            written.rename(folder / written.name)

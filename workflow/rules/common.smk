@@ -1,0 +1,79 @@
+import json
+import re
+import sys
+
+from lagwise.errors import InputError
+from lagwise.study import paths
+from lagwise.study.plan import Study, stamped
+
+try:
+    study = Study(config)
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+ROOT = study.root
+RUNS = "{experiment}/{cells}/seeds_{seeds}"
+MASKED = "{experiment}/{cells}/{mask}/seeds_{seeds}"
+SHARD = "{experiment}/{cells}/{mask}/{method}/seeds_{seeds}"
+
+# Outside the rules' own text, so that moving the environment reruns nothing.
+PYTHON = sys.executable
+# The log keeps what a stage printed, and a failure shows its end on the terminal too.
+STAGE = (
+    "{PYTHON:q} -m lagwise.stages.{params.job[stage]} {params.job[json]:q} --input {input.data:q} "
+    "--output {output:q} >{log:q} 2>&1 || {{ tail -n 20 {log:q} >&2; exit 1; }}"
+)
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+wildcard_constraints:
+    experiment=one_of(study.experiments),
+    method=one_of(study.methods),
+    figure=one_of(study.config["figures"]),
+    cells="[^/]+",
+    mask="[^/]+",
+    seeds=r"\d+(-\d+)?",
+
+
+def pattern(stage, shape=SHARD):
+    return f"{ROOT}/{stage}/{shape}.parquet"
+
+
+def log_of(stage, shape=SHARD):
+    return f"{ROOT}/logs/{stage}/{shape}.log"
+
+
+def job(plan):
+    """A rule's one parameter: its settings and code hash, so that a change to either reruns it."""
+
+    def planned(wildcards):
+        settings = plan(wildcards)
+        return {"stage": settings["stage"], "json": json.dumps(settings, sort_keys=True)}
+
+    return planned
+
+
+def runs_of(wildcards):
+    is_simulated = study.generator(wildcards) is not None
+    runs = pattern("simulate", RUNS) if is_simulated else pattern("import", "{experiment}")
+    return runs.format(**wildcards)
+
+
+def shard_files(stage, shape, experiments):
+    shards = (shard for name in experiments for shard in study.shards(name))
+    return list(dict.fromkeys(pattern(stage, shape).format(**shard) for shard in shards))
+
+
+def memory(wildcards, attempt):
+    return study.memory_mb(wildcards, attempt)
+
+
+def minutes(wildcards, attempt):
+    return study.minutes(wildcards, attempt)
+
+
+def growing(amount):
+    return lambda wildcards, attempt: amount * attempt

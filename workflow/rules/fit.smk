@@ -1,0 +1,24 @@
+rule fit:
+    input:
+        data=pattern("mask", MASKED),
+        prepared=prepared,
+    output:
+        pattern("fit"),
+    log:
+        log_of("fit"),
+    priority: 1
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(study.fit_job),
+    shell:
+        STAGE
+
+
+rule all_fits:
+    """Stop after the fit stage."""
+    localrule: True
+    input:
+        lambda _: shard_files("fit", SHARD, study.names("experiments", "datasets")),

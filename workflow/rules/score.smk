@@ -1,0 +1,68 @@
+def scoring_inputs(wildcards):
+    files = [pattern("fit").format(**wildcards), runs_of(wildcards)]
+    if "particles" in study.score_job(wildcards):
+        files.append(pattern("reference", RUNS).format(**wildcards))
+    return files
+
+
+rule reference:
+    """The true network's own likelihood of the test sequences, which every arm's KL shares."""
+    input:
+        data=pattern("simulate", RUNS),
+    output:
+        pattern("reference", RUNS),
+    log:
+        log_of("reference", RUNS),
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(lambda _: stamped("reference", {"particles": study.config["particles"]})),
+    shell:
+        STAGE
+
+
+rule score:
+    input:
+        data=scoring_inputs,
+    output:
+        pattern("score"),
+    log:
+        log_of("score"),
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(study.score_job),
+    shell:
+        STAGE
+
+
+rule collect:
+    input:
+        data=lambda wildcards: shard_files("score", SHARD, [wildcards.experiment]),
+    output:
+        pattern("tables", "{experiment}"),
+    log:
+        log_of("tables", "{experiment}"),
+    threads: 1
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(10),
+    params:
+        job=job(lambda wildcards: stamped("collect", {"experiment": wildcards.experiment})),
+    shell:
+        STAGE
+
+
+def tables_of(*sections):
+    return [pattern("tables", name) for name in study.scored(*sections)]
+
+
+rule all_tables:
+    """Stop after the score stage."""
+    localrule: True
+    input:
+        tables_of("experiments", "datasets"),

@@ -1,0 +1,55 @@
+# Both rules run where Snakemake does, before any fit is submitted: a node may have no network.
+PINS = {study.environment(name): it["pins"] for name, it in study.methods.items() if "pins" in it}
+
+
+rule environment:
+    localrule: True
+    output:
+        touch("{environment}.built"),
+    log:
+        "{environment}.log",
+    wildcard_constraints:
+        environment=one_of(PINS),
+    params:
+        options=lambda wildcards: study.install_options(PINS[wildcards.environment]),
+    shell:
+        "({PYTHON:q} -m uv venv --clear --python {PYTHON:q} {wildcards.environment:q} && "
+        "{PYTHON:q} -m uv pip install --compile-bytecode --python {wildcards.environment:q} "
+        "{params.options:q}) >{log:q} 2>&1 || {{ tail -n 20 {log:q} >&2; exit 1; }}"
+
+
+rule compile:
+    localrule: True
+    input:
+        data=[],
+    output:
+        f"{ROOT}/compiled/{{module}}",
+    log:
+        log_of("compile", "{module}"),
+    priority: 2
+    params:
+        job=job(lambda wildcards: {"stage": "compile", "module": wildcards.module}),
+    shell:
+        STAGE
+
+
+def prepared(wildcards):
+    """What must exist before a fit starts. Its age does not matter: the job's hash covers that."""
+    method = study.methods[wildcards.method]
+    if "pins" in method:
+        return ancient(f"{study.environment(wildcards.method)}.built")
+    if "kernels" in method:
+        return ancient(f"{ROOT}/compiled/{method['kernels']}")
+    return []
+
+
+rule environments:
+    """Build every environment that the config needs, and nothing else."""
+    localrule: True
+    input:
+        [
+            f"{study.environment(method)}.built"
+            for experiment in study.experiments.values()
+            for method in experiment["methods"]
+            if "pins" in study.methods[method]
+        ],

@@ -1,0 +1,39 @@
+rule simulate:
+    input:
+        data=[],
+    output:
+        pattern("simulate", RUNS),
+    log:
+        log_of("simulate", RUNS),
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(study.simulate_job),
+    shell:
+        STAGE
+
+
+rule mask:
+    input:
+        data=runs_of,
+    output:
+        pattern("mask", MASKED),
+    log:
+        log_of("mask", MASKED),
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(study.mask_job),
+    shell:
+        STAGE
+
+
+rule all_masks:
+    """Stop after the mask stage."""
+    localrule: True
+    input:
+        lambda _: shard_files("mask", MASKED, study.names("experiments", "datasets")),
