@@ -52,7 +52,9 @@ def _flag(name: str) -> str:
 def _with_flags(message: str) -> str:
     """A message names options as `max_lags`; here they are spelt --max-lags."""
     names = "|".join(["overwrite", *(option.name for option in fields(Options))])
-    return re.sub(f"`({names})`", lambda found: _flag(found[1]), message)
+    message = re.sub(f"`({names})`", lambda found: _flag(found[1]), message)
+    message = re.sub(f"`({names})=(\\w+)`", lambda found: f"{_flag(found[1])} {found[2]}", message)
+    return re.sub(r"`(\w+=\w+)`", r"--settings \1", message)
 
 
 def _build_parser() -> argparse.ArgumentParser:

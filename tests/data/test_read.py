@@ -50,6 +50,7 @@ SAVED = {
     "title": (lambda t: ("Gauges\n\n" + csv(t)).encode(), {"skip_rows": 2}),
     "cp1252": (lambda t: csv(t).encode("cp1252"), {"encoding": "cp1252"}),
     "utf-16": (lambda t: csv(t, sep="\t").encode("utf-16"), {"encoding": "utf-16"}),
+    "spaces": (lambda t: german(t).replace(".", "\xa0").encode(), {"thousands": " "}),
     "thousands": (lambda t: german(t).encode(), {"thousands": "."}),
 }
 

@@ -272,7 +272,7 @@ def _encode_text(column: pd.Series) -> tuple[np.ndarray, tuple[str, ...]]:
     codes, distinct = pd.factorize(column if categorical else column.astype("str"), sort=True)
     text = pd.Series(distinct.astype(str)).str.strip()
     text = text.mask(text == "")
-    numbers = pd.to_numeric(text, errors="coerce")
+    numbers = pd.to_numeric(text.str.replace("\N{MINUS SIGN}", "-"), errors="coerce")
     words = text.notna() & numbers.isna()
     if not words.any():
         return np.append(numbers.to_numpy(float), np.nan)[codes], ()

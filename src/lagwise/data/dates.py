@@ -37,7 +37,8 @@ def parse_times(column: pd.Series, date_format: str | None = None) -> np.ndarray
     if column.isna().any():
         raise InputError(
             f"The time column {column.name!r} is empty in data row "
-            f"{column.isna().argmax() + 1}. Give that row a time, or remove it."
+            f"{column.isna().argmax() + 1}. Give that row a time or, if it holds units or a note, "
+            "remove it."
         )
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()

@@ -4,6 +4,7 @@ import csv
 import warnings
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -115,6 +116,12 @@ def _read_text(path: Path, options: TableOptions) -> pd.DataFrame:
         warnings.simplefilter("error", pd.errors.ParserWarning)  # pandas would drop the cells
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are named later
         table = _read_cells(read, options)
+    if options.thousands == " ":  # spreadsheets write a no-break space, which pandas cannot skip
+        text = table.select_dtypes(exclude="number")
+        for name, column in text.drop(columns=_labels(options), errors="ignore").items():
+            bare = column.astype("str").str.normalize("NFKC").str.replace(" ", "")
+            with suppress(ValueError):
+                table[name] = pd.to_numeric(bare.str.replace(decimal, "."))
     if decimal == ",":
         _refuse_two_decimal_marks(table, options)
     return table
@@ -144,9 +151,7 @@ def _read_cells(read: Callable[..., pd.DataFrame], options: TableOptions) -> pd.
         names = [f"x{place}" for place in range(len(names))]
     else:
         _check_header(names)
-    # A subject called NA or 007 keeps that name.
-    labels = {options.recording, *listed(options.variable)}
-    as_text = {place: str for place, name in enumerate(names) if name in labels}
+    as_text = {place: str for place, name in enumerate(names) if name in _labels(options)}
     gaps = [*GAP_SPELLINGS, *map(str, listed(options.missing))]
     table = read(
         header=None if options.no_header else 0,
@@ -170,6 +175,11 @@ def _read_cells(read: Callable[..., pd.DataFrame], options: TableOptions) -> pd.
             f"the `delimiter`. {_TITLE_HINT}"
         )
     return table
+
+
+def _labels(options: TableOptions) -> list[str]:
+    """The columns that are read as written, so that a subject called NA or 007 keeps that name."""
+    return [*listed(options.recording), *listed(options.variable)]
 
 
 def _check_header(names: list[str]) -> None:

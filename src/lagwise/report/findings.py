@@ -24,6 +24,17 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def spell_cell(value: object) -> str:
+    """A table's cell for reading: three digits, or the whole number."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, float):
+        return printable(str(value))
+    if np.isnan(value):
+        return ""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     series: Series
@@ -108,11 +119,8 @@ class Findings:
         table = self.cross_edges.filter(shown) if len(self.cross_edges) else self.near_misses
         lines = [_wrap(self.summary), ""]
         if len(table):
-            table = table.assign(**{end: table[end].map(printable) for end in EDGE[:2]})
             lines += ["The pairs with most evidence:"] * self.cross_edges.empty
-            lines.append(
-                table.head(most_edges).to_string(index=False, float_format="{:.4g}".format)
-            )
+            lines.append(table.head(most_edges).map(spell_cell).to_string(index=False))
         if (n_more := len(self.edges) - min(len(self.cross_edges), most_edges)) > 0:
             lines.append(f"edges.csv has {n_more:,} more, counting each variable's own lags.")
         remarks = [*self.model.notes_]

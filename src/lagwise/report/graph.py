@@ -18,7 +18,8 @@ from matplotlib.textpath import text_to_path
 from lagwise.report.drawing import INK, NEGATIVE, NEUTRAL, POSITIVE, drawing_style, shorten
 from lagwise.report.layout import Layout, lay_out
 
-MOST_ARROWS = 100
+MOST_ARROWS = 80
+MOST_FULL_LABELS = 50
 MOST_NODES = 60
 NAME_POINTS, LAG_POINTS = 10, 8
 MARGIN, LEGEND_HEIGHT, LEAST_WIDTH = 12, 44, 460
@@ -27,7 +28,8 @@ MARGIN, LEGEND_HEIGHT, LEAST_WIDTH = 12, 44, 460
 def arrows_of(edges: pd.DataFrame, signed: bool) -> pd.DataFrame:
     """One row for each ordered pair of different variables, strongest first.
 
-    An arrow has the strength and orientation of its strongest lag, and lists all its lags.
+    An arrow has the strength and orientation of its strongest lag, and lists the other lags too
+    unless the graph is crowded.
     """
     edges = edges[edges["cause"] != edges["effect"]].sort_values("lag", kind="stable")
     certainty = edges.get("probability")
@@ -37,7 +39,8 @@ def arrows_of(edges: pd.DataFrame, signed: bool) -> pd.DataFrame:
     signs = np.where(edges["weight"] < 0, "⁻", "⁺") if signed else ""
     terms = edges.assign(lags=edges["lag"].astype(str) + signs, certainty=certainty)
     pairs = terms.groupby(["cause", "effect"])
-    terms["lags"] = pairs["lags"].transform(" ".join)
+    if pairs.ngroups <= MOST_FULL_LABELS:
+        terms["lags"] = pairs["lags"].transform(" ".join)
     terms["certainty"] = pairs["certainty"].transform("max")
     terms = terms.sort_values("strength", key=abs, ascending=False, kind="stable")
     return terms.drop_duplicates(["cause", "effect"], ignore_index=True)
@@ -182,7 +185,8 @@ def _draw_legend(figure: Figure, arrows: pd.DataFrame, n_arrows: int, signed: bo
     handles += [line("less certain", _pale(NEUTRAL, 0.3))]
     if not arrows["oriented"].all():
         handles += [line("direction unknown", style="--")]
-    title = "Labels give the lags in steps" + ", each with its sign" * signed
+    which = "the lags" if n_arrows <= MOST_FULL_LABELS else "the strongest lag"
+    title = f"Labels give {which} in steps" + ", with the sign of the effect" * signed
     if n_arrows > len(arrows):
         title = f"The {len(arrows)} strongest of {n_arrows:,} links. {title}"
     if not n_arrows:

@@ -1,7 +1,7 @@
 """A layered drawing of a directed graph, with causes before their effects (Sugiyama's method)."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 import networkx as nx
 import numpy as np
@@ -9,10 +9,12 @@ from scipy.optimize import isotonic_regression
 
 # Lengths are in points.
 PAGE = np.array([720.0, 900.0])
-NODE_GAP = 8.0
-LAYER_GAP = 19.0
+NODE_GAP = 11.0
+LAYER_GAP = 18.0
 PART_GAP = 22.0
 SWEEPS = 12
+DEEPEST = 8
+MOST_STRETCH = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,8 @@ def lay_out(sizes: np.ndarray, edges: list[tuple[int, int]], label_sizes: np.nda
     # An edge gets a point in each layer that it crosses, and its label sits on the middle one.
     chains, boxes = [], list(sizes)
     for (cause, effect), label in zip(edges, label_sizes, strict=True):
-        way = np.sign(layers[effect] - layers[cause])
-        crossed = range(layers[cause] + way, layers[effect], way)
+        way = 1 if layers[effect] >= layers[cause] else -1
+        crossed = range(layers[cause] + way, layers[effect], way) or [layers[cause] + 1]
         chain = [cause, *range(len(layers), len(layers) + len(crossed)), effect]
         layers += crossed
         boxes += [np.zeros(2)] * len(crossed)
@@ -65,19 +67,31 @@ def _label_place(chain: list[int]) -> int:
 
 
 def _assign_layers(n_nodes: int, edges: list[tuple[int, int]]) -> list[int]:
-    """Even numbers, which leaves the odd layers to the labels."""
-    acyclic = nx.DiGraph()
-    acyclic.add_nodes_from(range(n_nodes))
+    """Even numbers, which leaves the odd layers to the labels.
+
+    A spanning forest of the strongest edges follows the flow. The others do if that closes no
+    cycle and keeps the drawing within a page.
+    """
+    flowing = nx.DiGraph()
+    flowing.add_nodes_from(range(n_nodes))
+    joined = nx.utils.UnionFind()
     for cause, effect in edges:
-        if not nx.has_path(acyclic, effect, cause):
-            acyclic.add_edge(cause, effect)
+        if joined[cause] != joined[effect]:
+            joined.union(cause, effect)
+            flowing.add_edge(cause, effect)
+    deepest = max(DEEPEST, nx.dag_longest_path_length(flowing))
+    for cause, effect in edges:
+        if not nx.has_path(flowing, effect, cause):
+            flowing.add_edge(cause, effect)
+            if nx.dag_longest_path_length(flowing) > deepest:
+                flowing.remove_edge(cause, effect)
     layers = [0] * n_nodes
-    order = list(nx.topological_sort(acyclic))
+    order = list(nx.topological_sort(flowing))
     for node in order:
-        layers[node] = max((layers[cause] + 2 for cause in acyclic.pred[node]), default=0)
+        layers[node] = max((layers[cause] + 2 for cause in flowing.pred[node]), default=0)
     for node in reversed(order):
-        if acyclic.out_degree(node) > acyclic.in_degree(node):
-            layers[node] = min(layers[effect] for effect in acyclic.succ[node]) - 2
+        if flowing.out_degree(node) >= max(flowing.in_degree(node), 1):
+            layers[node] = min(layers[effect] for effect in flowing.succ[node]) - 2
     return layers
 
 
@@ -97,8 +111,24 @@ def _order_layers(graph: nx.Graph, part: list[int], layers: list[int]) -> list[l
                 joined = [places[other] for other in graph[node] if other in places]
                 pull[node] = sum(joined) / len(joined) if joined else place / len(row)
             row.sort(key=pull.__getitem__)
+        _swap_neighbours(graph, rows, ties=sweep % 4 < 2)
         met.append([list(row) for row in rows])
     return min(met, key=lambda rows: sum(_crossings(graph, *pair) for pair in pairwise(rows)))
+
+
+def _swap_neighbours(graph: nx.Graph, rows: list[list[int]], ties: bool) -> None:
+    """Swap adjacent nodes where that removes crossings or, with `ties`, adds none."""
+    places = {
+        node: (depth, place) for depth, row in enumerate(rows) for place, node in enumerate(row)
+    }
+    for row in [*rows, *reversed(rows)]:
+        for place in range(len(row) - 1):
+            left, right = row[place : place + 2]
+            ends = product(map(places.get, graph[left]), map(places.get, graph[right]))
+            crossed = [a > b for a, b in ends if a and b and a[0] == b[0] and a != b]
+            if any(crossed) and 2 * sum(crossed) + ties > len(crossed):
+                row[place : place + 2] = right, left
+                places[left], places[right] = places[right], places[left]
 
 
 def _crossings(graph: nx.Graph, upper: list[int], lower: list[int]) -> int:
@@ -150,3 +180,5 @@ def _place(
             ]
             degrees = [len(graph[node]) for node in row]
             across[row] = offset + isotonic_regression(wanted - offset, weights=degrees).x
+    nodes = [node for row in rows for node in row]
+    across[nodes] *= np.clip(0.8 * PAGE[1 - flow] / max(np.ptp(across[nodes]), 1), 1, MOST_STRETCH)

@@ -15,7 +15,7 @@ from lagwise.data.clock import spell_time
 from lagwise.data.series import Series
 from lagwise.linear.dynamics import LinearDynamics
 from lagwise.report.drawing import render
-from lagwise.report.findings import Findings
+from lagwise.report.findings import Findings, spell_cell
 from lagwise.report.graph import drawn_part
 from lagwise.report.panels import MOST_TRACES, draw_lag_maps, draw_order_scores, draw_series
 
@@ -48,13 +48,16 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"cell": _spell, "picture": _as_address}
+    environment.filters |= {
+        "cell": spell_cell,
+        "picture": lambda figure: _as_address(render(figure, "svg")),
+    }
     page = environment.get_template("data_set.html").render(
         title=title,
         findings=findings,
         model=model,
         graph=svg[svg.index("<svg") :],
-        graph_address=_as_address(graph),
+        graph_address=_as_address(svg.encode()),
         graph_width=graph.get_figwidth() * 96,
         drawn={"nodes": nodes, "arrows": drawn[["cause", "effect"]].to_numpy().tolist()},
         own_lags=edges[edges["cause"] == edges["effect"]],
@@ -76,23 +79,8 @@ def render_page(
     return page.encode(errors="replace")
 
 
-def _spell(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        text = (
-            ""
-            if np.isnan(value)
-            else f"{value:,.0f}"
-            if 1e3 <= abs(value) < 1e9
-            else f"{value:.3g}"
-        )
-        return text.replace("-", "\N{MINUS SIGN}")
-    return str(value)
-
-
-def _as_address(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()
+def _as_address(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _polynomials(model: Any) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import to_rgba
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -76,6 +76,8 @@ def draw_series(series: Series, outliers: pd.DataFrame) -> Figure:
     missing = (
         np.add.reduceat(np.isnan(values), starts) / np.diff(starts, append=len(values))[:, None]
     )
+    bands = np.tile(to_rgba(GAP), (*missing.T.shape, 1))
+    bands[..., 3] = np.where(missing > 0, 0.25 + 0.75 * missing, 0).T
     values[cells] = np.nan
     # The range within each bin keeps every spike, at a size that does not grow with the data.
     low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
@@ -94,9 +96,7 @@ def draw_series(series: Series, outliers: pd.DataFrame) -> Figure:
         figure = Figure(figsize=(10.5, height), layout="constrained")
         axes = figure.add_subplot()
         axes.imshow(
-            np.ones_like(missing.T),
-            alpha=np.where(missing > 0, 0.3 + 0.7 * missing, 0).T,
-            cmap=ListedColormap([GAP]),
+            bands,
             extent=(clock[0], clock[-1], len(names) - 0.5, -0.5),
             aspect="auto",
             interpolation="none",
