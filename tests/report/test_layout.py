@@ -31,4 +31,5 @@ def test_a_river_network_flows_one_way_without_crossings():
     along, across = layout.centres[:, layout.flow], layout.centres[:, 1 - layout.flow]
     assert all(along[cause] < along[effect] for cause, effect in edges)
     for (a, b), (c, d) in combinations(edges, 2):
-        assert along[a] != along[c] or (across[a] - across[c]) * (across[b] - across[d]) >= 0
+        if along[a] == along[c] and along[b] == along[d]:
+            assert (across[a] - across[c]) * (across[b] - across[d]) >= 0

@@ -249,6 +249,8 @@ def _grid_from_index(index: pd.Index, recordings: np.ndarray) -> Grid:
 
 def _encode(table: pd.DataFrame) -> tuple[np.ndarray, dict[str, tuple[str, ...]]]:
     """The cells as numbers, and the labels of each text column."""
+    if all(kind.kind in "biuf" for kind in table.dtypes):
+        return table.to_numpy(float, na_value=np.nan), {}
     cells = np.empty(table.shape, order="F")
     categories = {}
     for place, (name, column) in enumerate(table.items()):

@@ -42,10 +42,12 @@ def parse_times(column: pd.Series, date_format: str | None = None) -> np.ndarray
         )
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
+    elif column.dtype.kind in "iuf" and date_format is None:
+        column = _parse_numbers(column)
     elif column.dtype.kind not in "Mm":
         # Long tables and panels repeat each time often, so each spelling is parsed once.
-        codes, distinct = pd.factorize(column)
-        parsed = _parse(pd.Series(np.asarray(distinct), name=column.name), date_format)
+        codes, distinct = pd.factorize(column if column.dtype == "str" else np.asarray(column))
+        parsed = _parse(pd.Series(distinct, name=column.name), date_format)
         column = parsed.take(codes)
     if column.dtype.kind == "m":
         return column.dt.total_seconds().to_numpy()
@@ -60,6 +62,7 @@ def parse_times(column: pd.Series, date_format: str | None = None) -> np.ndarray
 def _parse(column: pd.Series, date_format: str | None) -> pd.Series:
     if date_format is None:
         try:
+            pd.to_numeric(column.iloc[:1])  # most text fails here, before all of it is converted
             return _parse_numbers(pd.to_numeric(column))
         except (TypeError, ValueError):
             pass
