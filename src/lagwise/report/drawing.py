@@ -7,7 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 POSITIVE, NEGATIVE, NEUTRAL, INK, GAP = "#b2182b", "#2166ac", "#39566b", "#1c2733", "#f6c667"
 _STYLE = {
@@ -45,6 +49,19 @@ def shorten(name: str, most: int = 24) -> str:
     """Names that differ tend to do so at their ends, so the middle goes."""
     name = printable(name)
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def measure(text: str, points: float) -> np.ndarray:
+    """The width and height of `text`, in points."""
+    font, lines = FontProperties(size=points), text.split("\n")
+    widths = [text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines]
+    return np.array([max(widths), 1.2 * points * len(lines)])
+
+
+def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Axes at a place in points. Matplotlib's layout engines would draw everything twice."""
+    across, up = figure.get_size_inches() * 72
+    return figure.add_axes((left / across, bottom / up, width / across, height / up))
 
 
 def render(figure: Figure, kind: str) -> bytes:

@@ -9,13 +9,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
 
-from lagwise.report.drawing import INK, NEGATIVE, NEUTRAL, POSITIVE, drawing_style, shorten
+from lagwise.report.drawing import INK, NEGATIVE, NEUTRAL, POSITIVE, drawing_style, measure, shorten
 from lagwise.report.layout import Layout, lay_out
 
 MOST_ARROWS = 80
@@ -60,8 +58,8 @@ def draw_graph(all_arrows: pd.DataFrame, all_names: list[str], signed: bool) -> 
     arrows, names = drawn_part(all_arrows, all_names)
     with drawing_style():
         labels = [textwrap.fill(shorten(name, 54), 20) or " " for name in names]
-        sizes = np.array([_measure(label, NAME_POINTS) + np.array([14, 10]) for label in labels])
-        lag_sizes = np.array([_measure(lags, LAG_POINTS) for lags in arrows["lags"]])
+        sizes = np.array([measure(label, NAME_POINTS) + np.array([14, 10]) for label in labels])
+        lag_sizes = np.array([measure(lags, LAG_POINTS) for lags in arrows["lags"]])
         ends = [
             (names.index(cause), names.index(effect))
             for cause, effect in zip(arrows["cause"], arrows["effect"], strict=True)
@@ -94,12 +92,6 @@ def draw_graph(all_arrows: pd.DataFrame, all_names: list[str], signed: bool) -> 
             )
         _draw_legend(figure, arrows, len(all_arrows), signed)
     return figure
-
-
-def _measure(text: str, points: float) -> np.ndarray:
-    font, lines = FontProperties(size=points), text.split("\n")
-    widths = [text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines]
-    return np.array([max(widths), 1.2 * points * len(lines)])
 
 
 def _draw_node(

@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from lagwise.data.series import Series
-from lagwise.report.drawing import GAP, NEUTRAL, POSITIVE, drawing_style, shorten
+from lagwise.report.drawing import GAP, NEUTRAL, POSITIVE, add_axes, drawing_style, measure, shorten
 
 MOST_LABELS = 40
 MOST_TRACES = 40
 MOST_MAPS = 12
+MAP_POINTS = 7.5
 TRACE_BINS = 700
 
 
@@ -26,18 +27,22 @@ def draw_lag_maps(edges: pd.DataFrame, names: list[str], signed: bool) -> Figure
         if signed
         else edges["strength"].max()
     )
-    side = float(np.clip(0.14 * len(names) + 1.6, 2.6, 5))
-    n_columns = min(len(lags), int(10.5 // side))
-    n_rows = -(-len(lags) // n_columns)
+    labels = [shorten(name, 18) for name in names] if len(names) <= MOST_LABELS else []
+    side = float(np.clip(10 * len(names), 140, 310))
     with drawing_style():
-        figure = Figure(figsize=(side * n_columns + 0.9, side * n_rows + 0.2), layout="constrained")
-        panels = [figure.add_subplot(n_rows, n_columns, place + 1) for place in range(len(lags))]
-        for place, (axes, lag) in enumerate(zip(panels, lags, strict=True)):
+        margin = 22 + max((measure(label, MAP_POINTS)[0] for label in labels), default=0)
+        n_columns = min(len(lags), int(680 // (side + 10)))
+        n_rows = -(-len(lags) // n_columns)
+        width, height = margin + n_columns * (side + 10), margin + n_rows * (side + 22)
+        figure = Figure(figsize=((width + 70) / 72, height / 72))
+        for place, lag in enumerate(lags):
+            row, column = divmod(place, n_columns)
+            corner = margin + column * (side + 10), height - (row + 1) * (side + 22)
+            axes = add_axes(figure, *corner, side, side)
             terms = edges[edges["lag"] == lag]
             cells = np.full((len(names), len(names)), np.nan)
-            cells[index.get_indexer(terms["cause"]), index.get_indexer(terms["effect"])] = terms[
-                "strength"
-            ]
+            ends = index.get_indexer(terms["cause"]), index.get_indexer(terms["effect"])
+            cells[ends] = terms["strength"]
             image = axes.imshow(
                 cells,
                 cmap="coolwarm" if signed else "viridis_r",
@@ -45,23 +50,29 @@ def draw_lag_maps(edges: pd.DataFrame, names: list[str], signed: bool) -> Figure
                 vmax=limit,
                 interpolation="none",
             )
-            axes.set_title(f"lag {lag}")
-            _label_map(axes, names, place % n_columns == 0, place + n_columns >= len(lags))
+            axes.set_title(f"lag {lag}", y=1, pad=4, size=10)
+            _label_map(axes, labels, column == 0, row == n_rows - 1, margin)
         beyond = "both" if edges["strength"].abs().max() > limit else "neither"
-        figure.colorbar(image, ax=panels, shrink=0.7 / n_rows, label="strength", extend=beyond)
+        bar = add_axes(figure, width + 4, height - 22 - 140, 10, 140)
+        figure.colorbar(image, cax=bar, label="strength", extend=beyond)
     return figure
 
 
-def _label_map(axes: Axes, names: list[str], left: bool, bottom: bool) -> None:
-    labels = [shorten(name, 18) for name in names] if len(names) <= MOST_LABELS else []
-    size = 8 if len(names) < 20 else 7
-    axes.set_xticks(range(len(labels) * bottom), labels * bottom, rotation=90, size=size)
-    axes.set_yticks(range(len(labels) * left), labels * left, size=size)
-    axes.tick_params(length=0)
-    axes.set(xlabel="effect" * bottom, ylabel="cause" * left)
+def _label_map(axes: Axes, labels: list[str], left: bool, bottom: bool, margin: float) -> None:
+    """Names are plain text, which is drawn many times faster than ticks."""
+    axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)
+    if left:
+        axes.set_ylabel("cause", labelpad=margin - 14)
+        for place, label in enumerate(labels):
+            axes.text(-0.5, place, f"{label}\xa0", size=MAP_POINTS, ha="right", va="center")
+    if bottom:
+        axes.set_xlabel("effect", labelpad=margin - 14)
+        for place, label in enumerate(labels):
+            spot = place, len(labels) - 0.5
+            axes.text(*spot, f"{label}\xa0", size=MAP_POINTS, ha="center", va="top", rotation=90)
     if labels:
-        lines, ends = np.arange(len(names) - 1) + 0.5, (-0.5, len(names) - 0.5)
+        lines, ends = np.arange(len(labels) - 1) + 0.5, (-0.5, len(labels) - 0.5)
         axes.hlines(lines, *ends, color="#e8ecf0", linewidth=0.5)
         axes.vlines(lines, *ends, color="#e8ecf0", linewidth=0.5)
 
@@ -92,9 +103,11 @@ def draw_series(series: Series, outliers: pd.DataFrame) -> Figure:
     dated = times is not None and times.dtype.kind == "M"
     clock = np.arange(series.n_steps) if times is None else date2num(times) if dated else times
     with drawing_style():
-        height = len(names) * (0.5 if len(names) <= 12 else 0.3) + 0.6
-        figure = Figure(figsize=(10.5, height), layout="constrained")
-        axes = figure.add_subplot()
+        labels = [shorten(name) for name in names]
+        margin = 12 + max(measure(label, 9)[0] for label in labels)
+        height = len(names) * (36 if len(names) <= 12 else 22)
+        figure = Figure(figsize=(760 / 72, (height + 40) / 72))
+        axes = add_axes(figure, margin, 36, 745 - margin, height)
         axes.imshow(
             bands,
             extent=(clock[0], clock[-1], len(names) - 0.5, -0.5),
@@ -109,7 +122,7 @@ def draw_series(series: Series, outliers: pd.DataFrame) -> Figure:
             axes.vlines(
                 clock[series.bounds[1:-1]], -0.5, len(names) - 0.5, "#9aa5b1", linewidth=0.7
             )
-        axes.set_yticks(range(len(names)), [shorten(name) for name in names])
+        axes.set_yticks(range(len(names)), labels)
         axes.tick_params(axis="y", length=0)
         if dated:
             axes.xaxis.set_major_locator(locator := AutoDateLocator())
@@ -121,11 +134,12 @@ def draw_series(series: Series, outliers: pd.DataFrame) -> Figure:
 
 def draw_order_scores(order_scores: pd.DataFrame, chosen: int) -> Figure:
     with drawing_style():
-        figure = Figure(figsize=(4.6, 2.6), layout="constrained")
-        axes = figure.add_subplot()
-        axes.plot(order_scores["lags"], order_scores["score"], "o-", color=NEUTRAL, markersize=4)
+        figure = Figure(figsize=(340 / 72, 190 / 72))
+        axes = add_axes(figure, 66, 36, 264, 140)
+        excess = order_scores["score"] - order_scores["score"].min()
+        axes.plot(order_scores["lags"], excess, "o-", color=NEUTRAL, markersize=4)
         axes.axvline(chosen, color=POSITIVE, linestyle=":", label="chosen")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set(xlabel="lags", ylabel="score (lower is better)")
+        axes.set(xlabel="lags", ylabel="score above the best")
         axes.legend(frameon=False)
     return figure
