@@ -113,3 +113,14 @@ experiments:
     methods: [hill_climbing_quick, lagged_regression]
     up_to: {hill_climbing_quick: {n_sequences: 3000}}
     figures: [din_2, din_3, din_structure]
+
+  hidden_drivers:
+    about: Series that share causes which were not recorded.
+    generator: hidden_drivers
+    settings: {n_steps: 3000, lags: 2, n_variables: 15}
+    grid: {kind: [factors, market, river]}
+    together: [kind]
+    seeds: 10
+    seed_block: 10
+    methods: [discover_6, varlingam_scaled, varlingam_ica_scaled, correlation]
+    figures: [hidden_drivers]

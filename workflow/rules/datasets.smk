@@ -1,0 +1,68 @@
+DATASET = f"{ROOT}/datasets/{{experiment}}"
+REPLICATES = "{experiment}/replicates_{seeds}"
+
+
+rule import_table:
+    input:
+        data=lambda wildcards: study.dataset_files(wildcards.experiment),
+    output:
+        pattern("import", "{experiment}"),
+    log:
+        log_of("import", "{experiment}"),
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(lambda wildcards: study.import_job(wildcards.experiment)),
+    shell:
+        STAGE
+
+
+def series_and_fit(wildcards):
+    shard = study.main_shard(wildcards.experiment)
+    return [runs_of(shard), pattern("fit").format(**shard)]
+
+
+rule bootstrap:
+    input:
+        data=series_and_fit,
+    output:
+        pattern("bootstrap", REPLICATES),
+    log:
+        log_of("bootstrap", REPLICATES),
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(lambda wildcards: study.bootstrap_job(wildcards.experiment, wildcards.seeds)),
+    shell:
+        STAGE
+
+
+def replicates_of(wildcards):
+    blocks = study.replicate_blocks(wildcards.experiment)
+    return expand(pattern("bootstrap", REPLICATES), experiment=wildcards.experiment, seeds=blocks)
+
+
+rule dataset_report:
+    input:
+        data=lambda wildcards: series_and_fit(wildcards) + replicates_of(wildcards),
+    output:
+        report(f"{DATASET}/report.html", caption="../report/dataset.rst", category="{experiment}"),
+        report(f"{DATASET}/graph.png", caption="../report/dataset.rst", category="{experiment}"),
+        multiext(f"{DATASET}/edges", ".csv", ".parquet"),
+        multiext(f"{DATASET}/graph", ".graphml", ".dot", ".pdf"),
+        f"{DATASET}/scores.csv",
+        f"{DATASET}/model.lagwise",
+    log:
+        log_of("datasets", "{experiment}"),
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job(lambda wildcards: study.dataset_report_job(wildcards.experiment)),
+    shell:
+        STAGE

@@ -18,7 +18,7 @@ rule fit:
 
 
 rule all_fits:
-    """Stop after the fit stage."""
-    localrule: True
     input:
         lambda _: shard_files("fit", SHARD, study.names("experiments", "datasets")),
+    """Stop after the fit stage."""
+    localrule: True

@@ -62,7 +62,7 @@ def tables_of(*sections):
 
 
 rule all_tables:
-    """Stop after the score stage."""
-    localrule: True
     input:
         tables_of("experiments", "datasets"),
+    """Stop after the score stage."""
+    localrule: True

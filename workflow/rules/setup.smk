@@ -3,13 +3,13 @@ PINS = {study.environment(name): it["pins"] for name, it in study.methods.items(
 
 
 rule environment:
-    localrule: True
     output:
         touch("{environment}.built"),
     log:
         "{environment}.log",
     wildcard_constraints:
         environment=one_of(PINS),
+    localrule: True
     params:
         options=lambda wildcards: study.install_options(PINS[wildcards.environment]),
     shell:
@@ -19,7 +19,6 @@ rule environment:
 
 
 rule compile:
-    localrule: True
     input:
         data=[],
     output:
@@ -27,6 +26,7 @@ rule compile:
     log:
         log_of("compile", "{module}"),
     priority: 2
+    localrule: True
     params:
         job=job(lambda wildcards: {"stage": "compile", "module": wildcards.module}),
     shell:
@@ -39,13 +39,12 @@ def prepared(wildcards):
     if "pins" in method:
         return ancient(f"{study.environment(wildcards.method)}.built")
     if "kernels" in method:
-        return ancient(f"{ROOT}/compiled/{method['kernels']}")
+        is_network = study.experiments[wildcards.experiment].get("family") == "influence"
+        return ancient(f"{ROOT}/compiled/{'influence' if is_network else method['kernels']}")
     return []
 
 
 rule environments:
-    """Build every environment that the config needs, and nothing else."""
-    localrule: True
     input:
         [
             f"{study.environment(method)}.built"
@@ -53,3 +52,5 @@ rule environments:
             for method in experiment["methods"]
             if "pins" in study.methods[method]
         ],
+    """Build every environment that the config needs, and nothing else."""
+    localrule: True

@@ -33,7 +33,7 @@ rule mask:
 
 
 rule all_masks:
-    """Stop after the mask stage."""
-    localrule: True
     input:
         lambda _: shard_files("mask", MASKED, study.names("experiments", "datasets")),
+    """Stop after the mask stage."""
+    localrule: True

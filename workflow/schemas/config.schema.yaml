@@ -51,10 +51,8 @@ $defs:
         items: &grid {type: object, additionalProperties: {minItems: 1, uniqueItems: true}}
         additionalProperties: {minItems: 1, uniqueItems: true}
         default: {}
-      masks: &masks
-        type: array
-        minItems: 1
-        items: {<<: *grid, type: [string, object]}
+      masks:
+        <<: &masks {type: array, minItems: 1, items: {<<: *grid, type: [string, object]}}
         default: [none]
       together: {<<: *names, default: []}
       methods: {<<: *names, minItems: 1}
@@ -214,3 +212,29 @@ $defs:
       lags: *whole
       feedback: *flag
       n_test: *count
+
+  # The settings of our own estimators, under the function that runs each.
+  lagwise.methods.svar:fit:
+    additionalProperties: false
+    properties:
+      <<: &linear_settings
+        lags: *order
+        min_lags: *count
+        max_lags: *count
+        forbidden: *edges
+        required: *edges
+        tiers: *tiers
+        check_stationarity: *flag
+        random_state: *whole
+  lagwise.methods.discovery:fit:
+    additionalProperties: false
+    properties: *linear_settings
+  lagwise.methods.cgp:fit:
+    additionalProperties: false
+    properties:
+      <<: *linear_settings
+      method: {enum: [joint, paper]}
+      lambda_1: &penalties {type: [number, array], minimum: 0, minItems: 1, items: *size}
+      lambda_2: *penalties
+      lambda_3: *penalties
+      validation: *share

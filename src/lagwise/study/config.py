@@ -148,8 +148,8 @@ def _dataset(name: str, written: Config, config: Config, checker: Checker) -> Co
             _require_file(f"{where}.{key}", dataset[key])
     family = "influence" if "processes" in dataset else "linear"
     peers = dataset.pop("methods", PEERS[family]) if "truth" in dataset else []
-    if "methods" in dataset:
-        raise InputError(f"Config, {where}: `methods` are compared with a `truth`; give one.")
+    if "truth" not in dataset and {"methods", "masks"} & set(dataset):
+        raise InputError(f"Config, {where}: `methods` and `masks` need a `truth` to be scored on.")
     shared = {key: dataset.pop(key) for key in ("about", "masks", "timeout") if key in dataset}
     compared = {"methods": ["lagwise", *peers], "figures": ["dataset_scores"] if peers else []}
     experiment = _experiment(where, shared | compared | {"seeds": 1}, config, checker)

@@ -32,6 +32,7 @@ GENERATORS = {
     "influence": Generator("lagwise.simulate.influence:simulate_influence", "influence", "summary"),
 }
 WORKFLOW_KEYS = ("truth", "bootstrap_block")
+ORDER_KEYS = ("lags", "max_lags")
 FITTING_KEYS = ("forbidden", "required", "tiers", "settings", "seed")
 SCORERS = {
     "linear": "lagwise.evaluate.linear:score_fit",
@@ -119,7 +120,8 @@ class Study:
             function, folder = f"{Path(file).stem}:{name}", str(Path(file).parent)
         generator, settings = self.generator(shard), method["settings"]
         if generator is None and shard["method"] == "lagwise":
-            settings = self.options(shard["experiment"], without=("bootstrap",))
+            options = self.options(shard["experiment"])
+            settings = {key: options[key] for key in (*ORDER_KEYS, *FITTING_KEYS) if key in options}
         job = {
             "function": function,
             "folder": folder,
@@ -202,8 +204,8 @@ class Study:
         return stamped("import_table", {"options": options, "truth": truth})
 
     def main_shard(self, name: str) -> dict[str, str]:
-        """The fit behind a data set's report: ours, under its first mask."""
-        return self.shards(name)[0]
+        """The fit behind a data set's report: ours, to the table as it is."""
+        return self.shards(name)[0] | {"mask": paths.spell({"kind": ["none"]})}
 
     def replicate_blocks(self, name: str) -> list[str]:
         dataset = self.experiments[name]["dataset"]
@@ -218,11 +220,12 @@ class Study:
         return stamped("dataset_report", job, self.methods["lagwise"]["function"])
 
     def demand(self, shard: Any) -> tuple[int, float]:
-        """A shard's number of runs, and the size of its largest in numbers (rows x columns x lags)."""
+        """A shard's number of runs, and the size of the largest (rows x columns x lags)."""
         experiment = self.experiments[shard["experiment"]]
         masks = paths.cells_of(paths.parse(shard.get("mask", paths.NO_AXES)))
         if "dataset" in experiment:
-            return len(masks), Path(experiment["dataset"]["path"]).stat().st_size
+            runs = len(masks) * len(paths.members(shard.get("seeds", "0")))
+            return runs, Path(experiment["dataset"]["path"]).stat().st_size
         cells = [experiment["settings"] | cell for cell in self.cells(shard)]
         return len(cells) * len(masks) * len(paths.members(shard["seeds"])), max(map(_size, cells))
 
@@ -232,7 +235,8 @@ class Study:
 
     def minutes(self, shard: Any, attempt: int) -> int:
         runs, size = self.demand(shard)
-        effort = self.methods.get(shard.get("method"), {}).get("effort", 1)
+        default = "lagwise" if self.generator(shard) is None else None
+        effort = self.methods.get(shard.get("method", default), {}).get("effort", 1)
         seconds = min(effort * (1 + size / 1e5), self.experiments[shard["experiment"]]["timeout"])
         return attempt * ceil(5 + runs * seconds / 60)
 

@@ -1,0 +1,52 @@
+"""A user's table as a run of the workflow, and the way back to its series and model."""
+
+from pathlib import Path
+
+from lagwise import storage
+from lagwise.analysis.fitting import processes_of
+from lagwise.analysis.loading import load_series
+from lagwise.analysis.options import Options
+from lagwise.data.convert import require_columns
+from lagwise.data.files import read_file
+from lagwise.data.options import TableOptions
+from lagwise.data.runs import Run, read_runs
+from lagwise.data.series import Series
+from lagwise.data.store import read_stored
+from lagwise.errors import InputError
+from lagwise.estimator import Estimator
+
+PEERS_LAGS = 3
+
+
+def read_truth(path: str) -> list[tuple[str, str, int]]:
+    """The rows of a `cause,effect` table. Data sets are scored pair by pair, so lags are unused."""
+    table, _ = read_file(Path(path), TableOptions())
+    if not {"cause", "effect"} <= set(table.columns):
+        raise InputError(f"{path} needs the columns cause and effect.")
+    return [(str(row.cause), str(row.effect), 0) for row in table.itertuples()]
+
+
+def import_run(options: Options, truth: str | None) -> Run:
+    series = load_series(options)
+    processes = processes_of(options)
+    edges = read_truth(truth) if truth else []
+    if not options.columns and not options.exclude:
+        named = [name for cause, effect, _ in edges for name in (cause, effect)]
+        try:
+            require_columns(named, processes or series.variables)
+        except InputError as error:
+            raise InputError(f"In {truth}: {error}") from None
+    lags = options.lags if isinstance(options.lags, int) else options.max_lags or PEERS_LAGS
+    facts = {"lags": lags, "processes": processes, "categories": series.categories}
+    variables, source = list(series.variables), storage.dumps(series)
+    return Run({}, 0, variables, series.values, series.lengths, facts, {"edges": edges}, source)
+
+
+def series_and_model(run_path: str, fit_path: str) -> tuple[Series, Estimator]:
+    [run], [fit] = read_runs(run_path), read_stored(fit_path).to_pylist()
+    if fit["status"] != "ok":
+        raise InputError(fit["reason"].removeprefix("InputError: "))
+    assert run.source is not None
+    series, model = storage.loads(run.source), storage.loads(fit["model"])
+    model.notes_[:0] = series.notes
+    return series, model

@@ -1,0 +1,66 @@
+import pytest
+
+from lagwise.errors import InputError
+from lagwise.study import paths
+from lagwise.study.fingerprint import source_files
+from lagwise.study.plan import Study
+from lagwise.study.scaffold import create_study
+
+
+def plan(**changes):
+    grid = {"n_steps": [50, 60], "lags": [1, 2]}
+    experiment = {"generator": "cgp", "grid": grid, "methods": ["cgp"], "seeds": 1} | changes
+    return Study({"experiments": {"one": experiment}})
+
+
+def test_a_path_spells_its_grid():
+    grid = {"lags": [2, 10], "law": ["normal"], "share": [0.25], "stabilise": [False]}
+    assert paths.spell(grid) == "lags~2+10,law~normal,share~0.25,stabilise~false"
+    assert paths.parse(paths.spell(grid)) == grid
+    assert paths.parse(paths.spell({})) == {}
+
+
+def test_more_seeds_rename_no_full_block():
+    assert paths.blocks(61, 30) == [*paths.blocks(60, 30), "60"]
+    assert [seed for block in paths.blocks(7, 3) for seed in paths.members(block)] == [*range(7)]
+
+
+def test_a_shard_is_one_cell_unless_axes_are_kept_together():
+    assert len(plan().shards("one")) == 4
+    shards = plan(together=["lags"], up_to={"cgp": {"n_steps": 50}}).shards("one")
+    assert [shard["cells"] for shard in shards] == ["lags~1+2,n_steps~50"]
+
+
+def test_a_path_with_other_axes_is_refused():
+    with pytest.raises(InputError, match="n_steps"):
+        plan().simulate_job({"experiment": "one", "cells": "lags~2", "seeds": "0"})
+
+
+def test_larger_shards_and_retries_ask_for_more():
+    study = plan()
+    small = {"experiment": "one", "cells": "lags~1,n_steps~50", "seeds": "0", "method": "cgp"}
+    large = small | {"cells": "lags~1,n_steps~1000000", "seeds": "0-29"}
+    for ask in (study.memory_mb, study.minutes):
+        assert ask(small, 1) < ask(large, 1) < ask(large, 2)
+
+
+@pytest.mark.parametrize(
+    ("module", "needs", "ignores"),
+    [
+        ("methods.cgp", "linear.density", ("linear.svar", "influence", "report", "cli")),
+        ("methods.influence", "influence.model", ("linear.cgp", "report", "cli")),
+        ("baselines.varlingam", "baselines.tables", ("linear", "data", "errors")),
+    ],
+)
+def test_a_fingerprint_covers_what_a_method_imports_and_no_more(module, needs, ignores):
+    names = [name.removeprefix("lagwise.") for name in source_files((f"lagwise.{module}",))]
+    assert needs in names
+    assert not [name for name in names if name.startswith(ignores)]
+
+
+def test_init_never_overwrites(tmp_path):
+    create_study(tmp_path)
+    (tmp_path / "config" / "config.yaml").write_text("name: mine")
+    with pytest.raises(InputError, match="already has Snakefile"):
+        create_study(tmp_path)
+    assert (tmp_path / "config" / "config.yaml").read_text() == "name: mine"

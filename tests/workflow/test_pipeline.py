@@ -1,0 +1,144 @@
+import re
+from copy import deepcopy
+
+import pandas as pd
+import pytest
+
+from lagwise.cli import main
+from lagwise.data.store import read_provenance
+from lagwise.study.scaffold import PROJECT
+
+# The example is taken from the manual, so that the manual is tested too.
+[OWN_METHOD] = re.findall(
+    r"```python\n(# my_methods.*?)```", (PROJECT / "docs/pipeline.md").read_text(), re.S
+)
+CONFIG = {
+    "seeds": 2,
+    "seed_block": 2,
+    "methods": {"mine": {"function": "my_methods.py:least_squares", "label": "<b>Mine</b> $"}},
+    "experiments": {
+        "linear": {
+            "generator": "cgp",
+            "settings": {"lags": 2},
+            "grid": {"n_steps": [8, 400]},
+            "together": ["n_steps"],
+            "methods": ["cgp", "mine"],
+            "figures": ["time_by_steps"],
+        },
+        "networks": {
+            "generator": "influence",
+            "settings": {"lags": 1, "n_processes": 3, "n_edges": 2, "n_sequences": 500},
+            "methods": ["din", "din_empty"],
+        },
+    },
+    "datasets": {
+        "own": {"path": "my table.csv", "max_lags": 2, "bootstrap": 4, "bootstrap_block": 2}
+    },
+}
+SHARD = "linear/n_steps~8+400/kind~none/{}/seeds_0-1.parquet"
+
+
+@pytest.fixture(scope="module")
+def finished(study_folder, tmp_path_factory):
+    study = study_folder(tmp_path_factory.mktemp("run") / "a study", CONFIG)
+    (study.path / "my_methods.py").write_text(OWN_METHOD)
+    weather = pd.read_csv(study.path / "resources" / "weather.csv")
+    weather.iloc[:600, :4].to_csv(study.path / "my table.csv", index=False)
+    study.run()
+    return study
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    return finished.copy(tmp_path / "moved")
+
+
+def test_the_report_has_the_figure_the_graph_and_the_failures(finished):
+    page = (finished.path / "results/test/report.html").read_text()
+    assert page.count("data:image/png") == 2
+    assert "2 fits failed" in page
+    assert "&lt;b&gt;Mine" in page and "<b>Mine" not in page
+    assert (finished.path / "results/test/figures/linear/time_by_steps.pdf").exists()
+
+
+def test_scores_are_sensible_and_a_failed_fit_is_a_row(finished):
+    scores = finished.table("tables/linear.parquet").set_index(["method", "n_steps"]).sort_index()
+    assert (scores.loc[("cgp", 400), "snr"] > 15).all()
+    assert (scores.loc[("mine", 400), "status"] == "ok").all()
+    assert scores.loc[("cgp", 8), "reason"].str.contains("InputError").all()
+    networks = finished.table("tables/networks.parquet").groupby("method")[["f1", "kl"]].mean()
+    assert networks.loc["din", "f1"] > 0.7
+    assert networks.loc["din", "kl"] < networks.loc["din_empty", "kl"]
+
+
+def test_every_table_has_its_provenance(finished):
+    for path in (finished.path / "results").rglob("*.parquet"):
+        assert read_provenance(path)["packages"]["lagwise"]
+    stamp = read_provenance(finished.path / "results/test/fit" / SHARD.format("cgp"))
+    assert "numba" in stamp["packages"] and stamp["function"] == "lagwise.methods.cgp:fit"
+
+
+def test_a_dataset_gives_what_the_command_line_gives(finished, tmp_path):
+    table = str(finished.path / "my table.csv")
+    main(["fit", table, "--out", str(tmp_path), "--max-lags", "2", "--bootstrap", "4"])
+    edges = finished.table("datasets/own/edges.parquet")
+    assert len(edges)
+    pd.testing.assert_frame_equal(edges, pd.read_parquet(tmp_path / "edges.parquet"))
+
+
+def test_one_seed_rerun_by_its_path_gives_the_same_numbers(study):
+    path = "score/linear/n_steps~400/kind~none/cgp/seeds_1.parquet"
+    study.run(f"results/test/{path}")
+    block = study.table("score/" + SHARD.format("cgp"))
+    assert study.table(path).loc[0, "snr"] == block.query("n_steps == 400 and seed == 1").snr.item()
+
+
+def test_an_edit_reruns_what_it_affects_and_nothing_else(study):
+    assert study.pending() == set()
+    (study.path / "my_methods.py").write_text(OWN_METHOD + "\n# edited\n")
+    mine = {f"{stage}/{SHARD.format('mine')}" for stage in ("fit", "score")}
+    assert study.pending() == mine | {"tables/linear.parquet"}
+
+
+def test_a_setting_reruns_its_method_alone(study):
+    config = deepcopy(CONFIG)
+    config["methods"]["cgp"] = {"settings": {"lags": 1}}
+    study.configure(config)
+    ours = {f"{stage}/{SHARD.format('cgp')}" for stage in ("fit", "score")}
+    assert study.pending() == ours | {"tables/linear.parquet"}
+
+
+def test_more_seeds_and_methods_keep_finished_shards(study):
+    config = deepcopy(CONFIG) | {"seeds": 4}
+    config["experiments"]["linear"]["methods"].append("svar")
+    study.configure(config)
+    old_block = {path for path in study.pending() if "seeds_0-1" in path}
+    assert old_block == {f"{stage}/{SHARD.format('svar')}" for stage in ("fit", "score")}
+
+
+def test_snakemakes_own_report_has_captions(study):
+    study.run("--report", "snakemake.html")
+    assert "compiled code cached" in (study.path / "snakemake.html").read_text()
+
+
+def test_a_misspelt_key_stops_the_run_at_once(study):
+    study.configure(CONFIG | {"experimnts": {}})
+    output = study.run(succeeds=False)
+    assert "'experimnts' is unknown" in output and "Traceback" not in output
+
+
+def test_the_real_baselines_run_in_their_own_environments(study_folder, tmp_path):
+    small = {"n_processes": 3, "n_edges": 2, "n_latents": 1, "n_leaves": 2, "n_sequences": 3000}
+    linear = {"n_variables": 3, "lags": 1, "n_steps": 1500}
+    experiments = {
+        "linear": {"generator": "cgp", "settings": linear},
+        "networks": {"generator": "influence", "settings": small | {"lags": 1}},
+    }
+    experiments["linear"]["methods"] = ["varlingam", "varlingam_ica", "dynotears", "pcmci"]
+    experiments["networks"]["methods"] = ["hill_climbing", "lagged_regression"]
+    study = study_folder(tmp_path / "study", {"seeds": 3, "experiments": experiments})
+    study.run("all_tables")
+    scores = pd.concat(study.table(f"tables/{name}.parquet") for name in experiments)
+    assert (scores["status"] == "ok").all()
+    # An adapter that swapped cause and effect would recall next to nothing.
+    assert (scores.groupby("method")["recall"].mean() > 0.6).all()
