@@ -52,7 +52,7 @@ class LinearModel(Estimator, LinearDynamics):
 
     @abstractmethod
     def _estimate(self, sample: Sample, start: LinearFit | None, search: bool) -> LinearFit:
-        """Fit `sample`, from `start` if there is one. Its edges stay as they are unless `search`."""
+        """Fit `sample`, from `start` if there is one. Its edges change only if `search`."""
 
     def _orders(self) -> range:
         if self.random_state is not None:
@@ -78,6 +78,9 @@ class LinearModel(Estimator, LinearDynamics):
         rng = np.random.default_rng(self.random_state)
         fit, sample = fit_through_gaps(data, first_sample(data, lags, rng), self._estimate, rng)
         self._adopt(data, fit, sample.n_rows)
+
+    def _feasible(self, orders: range, data: Prepared) -> range:
+        return orders
 
     def _note_input(self, data: Prepared) -> None:
         self.left_out_ = dict(data.left_out)

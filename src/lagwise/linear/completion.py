@@ -29,7 +29,9 @@ def first_sample(data: Prepared, lags: int, rng: np.random.Generator) -> Sample:
         unmix = root.diagonal()[:, None] * np.linalg.inv(root)
         matrices = unmix @ moments.reduced_form()
         matrices[0] = np.eye(len(root)) - unmix
-        gaps = Gaps(data.values, data.bounds, matrices, moments.intercept(matrices), root.diagonal())
+        gaps = Gaps(
+            data.values, data.bounds, matrices, moments.intercept(matrices), root.diagonal()
+        )
         draws = gaps.draw(rng, 2)
     return _stack(data, draws, lags)
 

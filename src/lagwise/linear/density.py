@@ -132,7 +132,12 @@ def _evaluate(
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _objective(
-    theta: np.ndarray, target: np.ndarray, ridge: float, low: int, cost: np.ndarray, mass: np.ndarray
+    theta: np.ndarray,
+    target: np.ndarray,
+    ridge: float,
+    low: int,
+    cost: np.ndarray,
+    mass: np.ndarray,
 ) -> float:
     """The penalised mean cost. Fills in the normalised `cost` and `mass` from knot `low` on."""
     for g in range(len(cost)):

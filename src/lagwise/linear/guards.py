@@ -62,3 +62,8 @@ def prepare(series: Series, lags: int, *, check_stationarity: bool = True) -> Pr
         pd.DataFrame({"row": [], "variable": [], "value": []}),
         (),
     )
+
+
+def check_rows(n_windows: int, size: int, lags: int, advice: str = "") -> None:
+    if n_windows < (lags + 1) * size + 10:
+        raise InputError("Too few rows." + advice)

@@ -1,0 +1,40 @@
+"""First guesses at the graph of a causal graph process, from a least-squares VAR."""
+
+import numpy as np
+
+from lagwise.linear.cgp_likelihood import solve
+from lagwise.linear.moments import Moments
+from lagwise.linear.pruning import select_terms
+
+
+def order_by_least(objections: np.ndarray, required: np.ndarray) -> np.ndarray:
+    """Causes first. `objections[a, b]` speaks against a before b; the largest is kept small."""
+    objections = np.where(required, np.inf, objections)
+    np.fill_diagonal(objections, 0)
+    left, order = np.arange(len(objections)), []
+    while len(left):
+        place = objections[left][:, left].max(axis=1).argmin()
+        order.append(left[place])
+        left = np.delete(left, place)
+    return np.array(order)
+
+
+def lagged_order(moments: Moments, prices) -> np.ndarray:
+    """An order in which the past of later variables says least about earlier ones."""
+    size, lags = moments.size, moments.lags
+    precision = solve(moments.covariance[size:, size:], np.eye(size * lags))
+    own = np.einsum("iaja->aij", precision.reshape(lags, size, lags, size))
+    slopes = moments.reduced_form()[1:].transpose(2, 0, 1)
+    explained = (slopes * np.linalg.solve(own, slopes)).sum(axis=1).T
+    explained *= prices.allowed / moments.innovation_covariances()[-1].diagonal()[:, None]
+    return order_by_least(explained, prices.required)
+
+
+def graph_in_order(covariance: np.ndarray, n_rows: int, penalty: np.ndarray) -> np.ndarray:
+    """Each variable's regression on the causes that earn their `penalty[effect, cause]`."""
+    return np.array(
+        [
+            select_terms(covariance, row, costs, variance=row[effect], n_rows=n_rows).weights
+            for effect, (row, costs) in enumerate(zip(covariance, penalty, strict=True))
+        ]
+    )
