@@ -155,11 +155,25 @@ def run_replicates(
     if n_jobs != -1:
         check_count("The number of jobs, unless -1,", n_jobs)
     numbers = list(numbers)
-    series = select_variables(series, model.variables_)
+    series = without_outliers(select_variables(series, model.variables_), model)
     tables = _run(model, series, numbers, seed, n_jobs)
     shown = tqdm(tables, "Bootstrap", len(numbers), disable=not progress, unit="fit")
     joined = pd.concat(shown, ignore_index=True)
     return joined.reindex(columns=list(REPLICATE_TYPES)).astype(REPLICATE_TYPES)
+
+
+def without_outliers(series: Series, model: Estimator) -> Series:
+    """`series` with gaps where `model` set a reading aside; drawn twice, it might look real."""
+    outliers = getattr(model, "outliers_", None)
+    if outliers is None or outliers.empty:
+        return series
+    values = series.values.copy()
+    for row, name, value in outliers[["row", "variable", "value"]].itertuples(index=False):
+        column = series.variables.index(name)
+        if row >= series.n_steps or not np.isclose(values[row, column], value):
+            raise InputError("This is not the data that the model was fitted to.")
+        values[row, column] = np.nan
+    return replace(series, values=values)
 
 
 def resample(series: Series, lead_in: int, rng: np.random.Generator) -> Series:

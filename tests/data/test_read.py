@@ -165,3 +165,11 @@ def test_a_cycle_is_removed_through_gaps(period, step, length):
     )
     left = read_table(table.drop(range(100, 105)), seasonal=period).values[:, 0] - noise
     assert np.nanstd(left) < 0.2
+
+
+def test_a_slow_swing_or_an_absurd_reading_does_not_pass_for_a_cycle():
+    rng = np.random.default_rng(0)
+    walk = np.where(rng.random(2400) < 0.2, np.nan, rng.normal(size=2400).cumsum())
+    walk[700] = 1e5
+    adjusted = read_table(pd.DataFrame({"x": walk}), seasonal=24).values[:, 0]
+    assert np.nanmax(np.abs(adjusted - walk)) < 0.6

@@ -111,7 +111,7 @@ def place_on_clock(times: np.ndarray, recordings: np.ndarray, name: str) -> Grid
     if misses.max() > 0.01:
         notes.append(f"Intervals that were up to {misses.max():.0%} of a step off were rounded.")
     if n_steps > len(times):
-        notes.append(f"The clock skips {n_steps - len(times):,} of its steps; they count as gaps.")
+        notes.append(f"Skipped steps count as gaps: {n_steps - len(times):,} of {n_steps:,}.")
         filled = calendar.to_times(np.interp(np.arange(n_steps), steps, calendar.counts))
         filled = filled.astype(times.dtype)
         filled[steps] = times

@@ -66,45 +66,63 @@ def _check_positive(series: Series, columns: list[int]) -> None:
 
 
 def _cycle(series: Series, values: np.ndarray, period: str) -> np.ndarray:
-    """Each column's mean cycle around its own level."""
+    """Each column's mean cycle, around zero."""
+    # One absurd reading would otherwise come back in every cycle.
+    frame = pd.DataFrame(values)
+    low, high = frame.quantile([0.01, 0.99]).to_numpy()
+    frame = frame.mask((values < 2 * low - high) | (values > 2 * high - low))
     if period in _CALENDAR_DAYS:
         if series.times is None or series.times.dtype.kind != "M":
             raise InputError(
                 f"A `seasonal` cycle of one {period} needs dates. Give a number of steps instead."
             )
-        minutes = np.rint((series.times - np.datetime64(0, "D")) / np.timedelta64(1, "m"))
+        clock = np.rint((series.times - np.datetime64(0, "D")) / np.timedelta64(1, "m"))
         length = _CALENDAR_DAYS[period] * 1440
-        phases = minutes % length
-        n_cycles = len(np.unique(minutes // length))
-    elif period.isdigit() and int(period) > 1:
-        phases = series.positions % int(period)
-        n_cycles = int((series.lengths // int(period)).sum())
+        if period == "year":
+            return _yearly_cycle(frame.to_numpy(), clock / length)
+    elif period.isdecimal() and int(period) > 1:
+        clock, length = series.positions, int(period)
     else:
         raise InputError(
             f"`seasonal` takes day, week, year or a number of steps above 1, not {period!r}."
         )
-    if period == "year":
-        # A smooth curve needs only that the whole year was seen.
-        if len(np.unique(phases * 4 // length)) < 4 or series.n_steps < 4 * YEARLY_HARMONICS:
-            raise InputError("A `seasonal` cycle of one year needs readings from all its quarters.")
-        cycle = _harmonic_fit(values, phases / length)
-    elif n_cycles < FEWEST_CYCLES or len(np.unique(phases)) < 2:
+    phases, distinct = pd.factorize(clock % length)
+    if len(distinct) < 2:
+        raise InputError(f"The clock is too coarse to show a `seasonal` cycle of one {period}.")
+    if series.n_steps < FEWEST_CYCLES * len(distinct):
         raise InputError(
-            f"The `seasonal` period {period!r} must be longer than one step and occur at least "
-            f"{FEWEST_CYCLES} times; the data covers it {n_cycles:,} times in "
-            f"{series.n_steps:,} steps."
+            f"The `seasonal` period {period!r} must occur at least {FEWEST_CYCLES} times, which "
+            f"{series.n_steps:,} steps do not allow."
         )
-    else:
-        cycle = pd.DataFrame(values).groupby(phases).transform("mean").to_numpy()
-    return cycle - pd.DataFrame(values).mean().to_numpy()
+    means = _detrend(frame, series, len(distinct)).groupby(phases).mean()
+    return (means - means.mean()).fillna(0).to_numpy()[phases]
 
 
-def _harmonic_fit(values: np.ndarray, phases: np.ndarray) -> np.ndarray:
-    angles = 2 * np.pi * np.outer(phases, np.arange(1, YEARLY_HARMONICS + 1))
-    design = np.column_stack([np.ones(len(phases)), np.sin(angles), np.cos(angles)])
+def _detrend(frame: pd.DataFrame, series: Series, window: int) -> pd.DataFrame:
+    """Less the mean over one period, or slow swings would leak into the cycle through the gaps."""
+    steps_left = np.repeat(series.lengths, series.lengths) - series.positions
+    inside = (series.positions >= window // 2) & (steps_left > window // 2)
+    if inside.mean() < 0.5:  # the recordings are too short to have a trend of their own
+        return frame
+    trend = frame.interpolate(limit_area="inside").rolling(window, center=True).mean()
+    trend[~inside] = np.nan
+    return frame - trend
+
+
+def _yearly_cycle(values: np.ndarray, years: np.ndarray) -> np.ndarray:
+    phases = np.sort(years % 1)
+    if np.diff(phases, append=phases[0] + 1).max() > 0.26 or len(years) < 4 * YEARLY_HARMONICS:
+        raise InputError(
+            "A `seasonal` cycle of one year needs 24 steps, from all through the year."
+        )
+    angles = 2 * np.pi * np.outer(years, np.arange(1, YEARLY_HARMONICS + 1))
+    waves = np.column_stack([np.sin(angles), np.cos(angles)])
+    # A trend can be told from the cycle only once the cycle has repeated.
+    trend = (years - years.mean()) * (np.ptp(years) > 2)
+    design = np.column_stack([waves, np.ones(len(years)), trend])
     cycle = np.empty_like(values)
     for place, column in enumerate(values.T):
         seen = ~np.isnan(column)
         rows = design[seen]
-        cycle[:, place] = design @ np.linalg.lstsq(rows.T @ rows, rows.T @ column[seen])[0]
-    return cycle
+        cycle[:, place] = waves @ np.linalg.lstsq(rows.T @ rows, rows.T @ column[seen])[0][:-2]
+    return cycle - cycle.mean(axis=0)

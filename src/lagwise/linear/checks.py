@@ -13,7 +13,7 @@ from scipy.special import chdtrc, ndtri
 from lagwise.data.series import Series
 from lagwise.data.verdicts import FALSE_ALARMS, N_STRETCHES, Check, judge, stretch_of_rows
 from lagwise.errors import quoted
-from lagwise.linear.dynamics import structural_residuals
+from lagwise.linear.dynamics import predictive_matrices, structural_residuals
 
 FEWEST_ROWS = 40
 MOST_CELLS = 3_000_000
@@ -25,7 +25,7 @@ LEAST_SHIFT = 0.35
 
 def check_linear(model: Any, series: Series) -> list[Check]:
     """The checks of a fitted linear estimator against the series that it was fitted to."""
-    residuals = structural_residuals(series, model.adjacency_matrices_, model.intercept_)
+    residuals = structural_residuals(series, predictive_matrices(model), model.intercept_)
     n_seen = np.count_nonzero(~np.isnan(residuals), axis=0)
     modelled = np.array([name not in model.left_out_ for name in series.variables])
     usable = modelled & (n_seen >= FEWEST_ROWS)
@@ -49,7 +49,7 @@ def check_linear(model: Any, series: Series) -> list[Check]:
         _shared_graph(
             model, scores, clock, names, np.nanstd(series.values[:, usable], axis=0), matrices
         ),
-        _hidden_drivers(scores, names),
+        _hidden_drivers(scores, names, getattr(model, "hidden_drivers_", None) is not None),
     ]
     if len(unseen := np.array(series.variables)[modelled & ~usable]):
         finding = f"Too few steps have all the causes of {quoted(unseen)} seen."
@@ -225,8 +225,16 @@ def _polynomial_share(matrices: np.ndarray) -> float | None:
     return matched / total if total else None
 
 
-def _hidden_drivers(scores: np.ndarray, names: np.ndarray) -> Check:
+def _hidden_drivers(scores: np.ndarray, names: np.ndarray, allowed_for: bool) -> Check:
     """A hidden driver leaves the noise of its targets related, in sign or at least in size."""
+    assumption = "No hidden common driver"
+    if allowed_for:
+        finding = (
+            "Something that was not measured moves many variables at once. The fit allowed for it "
+            "and left out the links that it explains, but weak edges may be missing and weights "
+            "may carry part of its effect. Add it as a column if it can be measured."
+        )
+        return Check(assumption, "doubtful", finding)
     n_pairs = len(names) * (len(names) - 1) // 2
     faults = []
     for how, values in (
@@ -243,7 +251,7 @@ def _hidden_drivers(scores: np.ndarray, names: np.ndarray) -> Check:
                 f"{correlations[pair]:.2f})."
             )
     return judge(
-        "No hidden common driver",
+        assumption,
         faults,
         "Something that was not measured, or an effect that is not linear, may act on them. Trust "
         "edges within one step least, and add the driver as a column if it can be measured.",

@@ -129,7 +129,7 @@ class LinearDynamics:
 
     def _equations(self) -> tuple[np.ndarray, np.ndarray]:
         kept = self._modelled()
-        return self.adjacency_matrices_[:, kept[:, None], kept], self.intercept_[kept]
+        return predictive_matrices(self)[:, kept[:, None], kept], self.intercept_[kept]
 
     def _align(self, series: Series) -> Series:
         series = select_variables(series, self._modelled_names())
@@ -160,6 +160,11 @@ class LinearDynamics:
         if len(past) < FEWEST_RESIDUALS:
             return self._draw_noise(rng, n_rows)[:, self._modelled()]
         return rng.choice(past - past.mean(axis=0), n_rows)
+
+
+def predictive_matrices(model: LinearDynamics) -> np.ndarray:
+    """The terms of the model's equations, among them links that only a hidden driver makes."""
+    return getattr(model, "predictive_matrices_", model.adjacency_matrices_)
 
 
 def propagate(matrices: np.ndarray, inputs: np.ndarray, start: np.ndarray) -> np.ndarray:

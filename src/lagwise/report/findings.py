@@ -108,7 +108,10 @@ class Findings:
                 f"pay for an edge. {model}"
             )
         n_links = len(edges.drop_duplicates(["cause", "effect"]))
-        found = f"{counted(n_links, 'link')} among {nodes}, from {steps}."
+        found = counted(n_links, "link")
+        if len(edges) > n_links:
+            found += f" ({len(edges):,} edges, counting each lag)"
+        found += f" among {nodes}, from {steps}."
         if n_unoriented := int((~edges["oriented"]).sum()):
             found += f" The data does not settle the direction of {counted(n_unoriented, 'edge')}."
         return f"{found} {model}"

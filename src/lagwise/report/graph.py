@@ -30,7 +30,7 @@ def arrows_of(edges: pd.DataFrame, signed: bool) -> pd.DataFrame:
     unless the graph is crowded.
     """
     edges = edges[edges["cause"] != edges["effect"]].sort_values("lag", kind="stable")
-    certainty = edges.get("probability")
+    certainty = edges.get("any_lag")
     if certainty is None:
         evidence = np.log1p(edges["score"].clip(0, 1e12))
         certainty = (evidence / evidence.median()).fillna(1).clip(upper=1)

@@ -18,6 +18,7 @@ from lagwise.report.drawing import render
 from lagwise.report.findings import Findings, spell_cell
 from lagwise.report.graph import drawn_part
 from lagwise.report.panels import MOST_TRACES, draw_lag_maps, draw_order_scores, draw_series
+from lagwise.resampling import without_outliers
 
 MOST_ROWS = 2_000
 MOST_EFFECTS = 25
@@ -90,10 +91,15 @@ def _polynomials(model: Any) -> pd.DataFrame:
     return table.rename_axis("lag i").reset_index()[1:]
 
 
+def _believed(findings: Findings) -> pd.DataFrame:
+    series = without_outliers(findings.series, findings.model)
+    return pd.DataFrame(series.values, columns=series.variables)
+
+
 def _describe_columns(findings: Findings) -> pd.DataFrame:
     series, model = findings.series, findings.model
     frame = pd.DataFrame(series.values, columns=series.variables)
-    numbers = frame.drop(columns=list(series.categories))
+    numbers = _believed(findings).drop(columns=list(series.categories))
     table = pd.DataFrame(
         {
             "seen": frame.count(),
@@ -129,14 +135,15 @@ def _locate(outliers: pd.DataFrame, series: Series) -> pd.DataFrame:
 
 def _largest_effects(findings: Findings) -> pd.DataFrame:
     """Each pair's total effect at the lag where it peaks, by size in standard deviations."""
-    model, series = findings.model, findings.series
+    model = findings.model
     if not isinstance(model, LinearDynamics):
         return pd.DataFrame()
     effects = (findings.bootstrap or model).total_effects(HORIZON)
     effects = effects[effects["cause"] != effects["effect"]]
     pairs = effects.groupby(["cause", "effect"])
-    spreads = pd.DataFrame(series.values, columns=series.variables).std()
-    sizes = effects["total"].abs() * effects["cause"].map(spreads) / effects["effect"].map(spreads)
+    spreads = _believed(findings).std()
+    sizes = effects["total"].abs() * spreads[effects["cause"]].to_numpy()
+    sizes /= spreads[effects["effect"]].to_numpy()
     effects = effects.assign(cumulative=pairs["total"].transform("sum"))
     effects = effects.loc[sizes.sort_values(ascending=False, kind="stable").index]
     peaks = effects.drop_duplicates(["cause", "effect"]).head(MOST_EFFECTS)
