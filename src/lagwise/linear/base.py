@@ -13,7 +13,7 @@ from lagwise.estimator import Estimator
 from lagwise.linear.completion import first_sample, fit_through_gaps
 from lagwise.linear.dynamics import LinearDynamics
 from lagwise.linear.fit import LinearFit
-from lagwise.linear.guards import Prepared, prepare
+from lagwise.linear.guards import Prepared, check_lags, prepare
 from lagwise.linear.knowledge import Edges, Tiers
 from lagwise.linear.moments import Sample
 
@@ -64,14 +64,16 @@ class LinearModel(Estimator, LinearDynamics):
             raise InputError(f'lags must be a whole number or "auto", not {self.lags!r}.')
         check_count("min_lags", self.min_lags)
         check_count("max_lags", self.max_lags, self.min_lags)
+        check_lags("max_lags", self.max_lags)
         return range(self.min_lags, self.max_lags + 1)
 
     def _fit(self, series: Series) -> None:
         orders = self._orders()
-        data = prepare(series, orders[-1], check_stationarity=self.check_stationarity)
+        data = prepare(series, orders[0], check_stationarity=self.check_stationarity)
         self._note_input(data)
         lags = orders[0]
         if self.lags == "auto":
+            orders = self._feasible(orders, data)
             sample = first_sample(data, orders[-1], np.random.default_rng(self.random_state))
             lags = self._choose_order(orders, self._score_orders(sample, orders))
         # A fresh stream, so that the result does not depend on which other orders were tried.
@@ -80,7 +82,11 @@ class LinearModel(Estimator, LinearDynamics):
         self._adopt(data, fit, sample.n_rows)
 
     def _feasible(self, orders: range, data: Prepared) -> range:
-        return orders
+        """The `orders` that the data is long enough for."""
+        most = max(order for order in orders if data.supports(order))
+        if most < orders[-1]:
+            self.notes_.append(f"The size of the data allows no order above {most}.")
+        return range(orders[0], most + 1)
 
     def _note_input(self, data: Prepared) -> None:
         self.left_out_ = dict(data.left_out)

@@ -128,5 +128,6 @@ def _in_noise_units(data: Prepared, complete: np.ndarray, lags: int) -> tuple[np
     advice = "" if complete.all() else ' method="joint" also uses the windows that have gaps.'
     check_rows(len(rows), len(data.kept), lags, advice)
     moments = Sample(data.values, rows, lags, len(rows)).moments
+    data.check_determined(moments)
     unit = np.sqrt(moments.innovation_covariances()[-1].diagonal())
     return unit, Sample(data.values / unit, rows, lags, len(rows))

@@ -21,7 +21,9 @@ def first_sample(data: Prepared, lags: int, rng: np.random.Generator) -> Sample:
     rows = window_rows(data.bounds, lags)
     missing = np.isnan(data.values)
     if not missing.any():
-        return Sample(data.values, rows, lags, len(rows))
+        sample = Sample(data.values, rows, lags, len(rows))
+        data.check_determined(sample.moments)
+        return sample
     draws = np.where(missing, rng.standard_normal(missing.shape), data.values)[None]
     for _ in range(30):
         moments = _stack(data, draws, lags).moments

@@ -1,5 +1,6 @@
 """From a user's series to standardised columns that a linear model can be fitted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,18 @@ import pandas as pd
 
 from lagwise.data.series import Series
 from lagwise.errors import InputError
-from lagwise.linear.moments import window_rows
+from lagwise.linear.moments import Moments
+from lagwise.linear.outliers import find_absurd
+from lagwise.linear.redundancy import find_combination, find_copy
+from lagwise.linear.stationarity import Drift, find_drifts
 
 MOST_VARIABLES = 1_000
 MOST_LAGS = 100
 MOST_TERMS = 6_000  # variables x (lags + 1), the side of the lag covariance
 MOST_STEPS = 20_000_000
-FEWEST_READINGS = 10
+MOST_CELLS = 100_000_000
+SPARE_ROWS = 10
+FEWEST_READINGS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,30 +46,191 @@ class Prepared:
     def names(self) -> list[str]:
         return [self.variables[column] for column in self.kept]
 
+    def supports(self, lags: int) -> bool:
+        """Whether `lags` is within the limits, and the rows are enough for it."""
+        size = len(self.kept)
+        enough = _count_windows(self.bounds, lags) >= rows_needed(size, lags)
+        return enough and size * (lags + 1) <= MOST_TERMS
 
-def prepare(series: Series, lags: int, *, check_stationarity: bool = True) -> Prepared:
-    """Run the guards for a model of up to `lags` lags."""
-    for name in series.categories:
-        raise InputError(f"The column {name!r} holds text. Leave it out.")
-    varies = np.fmax.reduce(series.values) > np.fmin.reduce(series.values)
-    left_out = {series.variables[i]: "it is constant" for i in np.flatnonzero(~varies)}
-    values = series.values[:, varies]
-    if len(window_rows(series.bounds, lags)) < (lags + 1) * values.shape[1] + 10:
-        raise InputError("Too few rows.")
-    centre, scale = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-    return Prepared(
-        np.ascontiguousarray((values - centre) / scale),
-        series.bounds,
-        series.variables,
-        np.flatnonzero(varies),
-        centre,
-        scale,
-        left_out,
-        pd.DataFrame({"row": [], "variable": [], "value": []}),
-        (),
-    )
+    def check_determined(self, moments: Moments) -> None:
+        """Refuse a column that has no noise of its own, given the other columns and the past."""
+        if (column := moments.determined) is not None:
+            raise InputError(
+                f"The column {self.names[column]!r} follows from earlier readings and other "
+                "columns to rounding error. It may be a shifted copy, a moving average, a clock "
+                "or a pure cycle: `exclude` it. If it is explosive, take its `log`."
+            )
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """'a', 'b' and 'c', cut short after `most`."""
+    shown = [repr(name) for name in names[:most]]
+    shown += [f"{len(names) - most:,} more"] * (len(names) > most)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def _count_windows(bounds: np.ndarray, lags: int) -> int:
+    return int(np.maximum(np.diff(bounds) - lags, 0).sum())
+
+
+def rows_needed(size: int, lags: int) -> int:
+    return size * (lags + 1) + SPARE_ROWS
 
 
 def check_rows(n_windows: int, size: int, lags: int, advice: str = "") -> None:
-    if n_windows < (lags + 1) * size + 10:
-        raise InputError("Too few rows." + advice)
+    if n_windows < rows_needed(size, lags):
+        fewer = "fewer `lags` or columns" if lags > 1 else "fewer columns"
+        raise InputError(
+            f"Too few rows: {size:,} variables at lag {lags} need {rows_needed(size, lags):,} "
+            f"rows with that many steps before them, and the data has {n_windows:,}. Use more "
+            f"rows, or {fewer}.{advice}"
+        )
+
+
+def check_lags(name: str, lags: int) -> None:
+    if lags > MOST_LAGS:
+        raise InputError(f"`{name}` is {lags:,}; the limit is {MOST_LAGS}. Use a coarser clock.")
+
+
+def _check_shape(series: Series, lags: int) -> None:
+    n_steps, size = series.values.shape
+    check_lags("lags", lags)
+    if series.categories:
+        raise InputError(
+            f"A linear model needs numbers, but there is text in {listed(list(series.categories))}"
+            ". Either `exclude` it, or give `processes` to fit an influence network."
+        )
+    if size > n_steps:
+        raise InputError(
+            f"The data has {n_steps:,} rows and {size:,} columns. Rows must be time steps and "
+            "columns variables: if the table is transposed, transpose it back. If not, there are "
+            f"too few rows: these columns need {rows_needed(size, lags) + lags:,}."
+        )
+    for count, limit, what, remedy in (
+        (size, MOST_VARIABLES, "variables", "Choose fewer `columns`"),
+        (size * (lags + 1), MOST_TERMS, "variables x (lags + 1)", "Use fewer `lags` or columns"),
+        (n_steps, MOST_STEPS, "steps", "Use a coarser clock or a part of the series"),
+        (n_steps * size, MOST_CELLS, "cells", "Use fewer columns or a coarser clock"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"A linear model takes at most {limit:,} {what}, not {count:,}. {remedy}."
+            )
+    if _count_windows(series.bounds, lags) < rows_needed(1, lags):
+        check_rows(_count_windows(series.bounds, lags), size, lags)
+
+
+def _why_useless(readings: np.ndarray, fewest: int) -> str | None:
+    if len(readings) < fewest:
+        return f"it has only {len(readings):,} readings" if len(readings) else "it is empty"
+    usual = np.partition(readings, len(readings) // 2)[len(readings) // 2]
+    different = np.count_nonzero(np.abs(readings - usual) > 1e-14 * abs(usual))
+    if different > 2:
+        return None
+    return "it is constant" + f" in all but {different} of its readings" * (different > 0)
+
+
+def _standardise(column: np.ndarray, readings: np.ndarray) -> tuple[float, float]:
+    """Z-score `column` in place, without overflow. Returns its centre and scale."""
+    reach = np.abs(readings).max()
+    centre = (readings / reach).sum() / len(readings) * reach
+    deviations = (readings - centre) / reach
+    scale = np.sqrt(deviations @ deviations / len(readings)) * reach
+    column -= centre
+    column /= scale
+    return centre, scale
+
+
+def _drift_notes(drifts: dict[Drift, list[str]], refuse: bool) -> list[str]:
+    faults = " ".join(
+        f"There is {drift.what} in {listed(names)}: {drift.remedy}."
+        for drift, names in drifts.items()
+        if drift.certain
+    )
+    if faults and refuse:
+        raise InputError(
+            f"The series must be stationary, or unrelated columns look linked. {faults} "
+            "To fit them as they are, set `check_stationarity=False`."
+        )
+    return [faults] * bool(faults) + [
+        f"The data cannot rule out {drift.what} in {listed(names)}. If the series is not stable "
+        f"by nature, {drift.remedy}."
+        for drift, names in drifts.items()
+        if not drift.certain
+    ]
+
+
+def _check_redundancy(values: np.ndarray, names: list[str], cause: str) -> None:
+    if pair := find_copy(values):
+        raise InputError(
+            f"The columns {listed(sorted(names[i] for i in pair))} are copies or multiples of each "
+            f"other, to rounding error, so no effect can be credited to one of them. `exclude` "
+            f"one.{cause}"
+        )
+    if members := find_combination(values):
+        raise InputError(
+            f"Each of the columns {listed(sorted(names[i] for i in members))} is a weighted sum "
+            f"of the others, to rounding error, so the data is rank-deficient. `exclude` one, "
+            f"such as a total.{cause}"
+        )
+
+
+def prepare(series: Series, lags: int, *, check_stationarity: bool = True) -> Prepared:
+    """Run the guards for a model of `lags` lags. What passes them does not depend on `lags`."""
+    _check_shape(series, lags)
+    columns = np.array(series.values.T, order="C")
+    fewest = min(max(FEWEST_READINGS, 2 * len(columns)), series.n_steps // 2)
+    left_out, kept, units, absurd = {}, [], [], []
+    for place, (name, column) in enumerate(zip(series.variables, columns, strict=True)):
+        seen = np.flatnonzero(~np.isnan(column))
+        readings = column[seen]
+        if reason := _why_useless(readings, fewest):
+            left_out[name] = reason
+            continue
+        faulty = find_absurd(readings)
+        absurd += [(row, name, column[row]) for row in seen[faulty].tolist()]
+        column[seen[faulty]] = np.nan
+        kept.append(place)
+        units.append(_standardise(column, readings[~faulty]))
+    if not kept:
+        name, reason = next(iter(left_out.items()))
+        raise InputError(f"No column can be modelled. Of {name!r}, for one: {reason}.")
+    check_rows(_count_windows(series.bounds, lags), len(kept), lags)
+
+    names, columns = [series.variables[place] for place in kept], columns[kept]
+    drifts: dict[Drift, list[str]] = {}
+    for name, drift in zip(names, find_drifts(columns, series.bounds), strict=True):
+        if drift:
+            drifts.setdefault(drift, []).append(name)
+    notes = _drift_notes(drifts, check_stationarity)
+    values = np.ascontiguousarray(columns.T)
+    drifting = any(drift.certain for drift in drifts)
+    _check_redundancy(values, names, f" {notes[0]}" if drifting else "")
+
+    notes += [f"The column {name!r} was left out: {why}." for name, why in left_out.items()]
+    if absurd:
+        notes.append(
+            f"Readings far from all others were treated as gaps: {len(absurd):,} in "
+            f"{listed(list(dict.fromkeys(name for _, name, _ in absurd)))}."
+        )
+    rows, variables, readings = zip(*absurd, strict=True) if absurd else ((), (), ())
+    outliers = pd.DataFrame(
+        {
+            "row": np.array(rows, dtype=np.int64),
+            "variable": pd.array(variables, dtype="str"),
+            "value": np.array(readings, dtype=float),
+        },
+        copy=False,
+    )
+    centre, scale = np.array(units).T
+    return Prepared(
+        values,
+        series.bounds,
+        series.variables,
+        np.array(kept),
+        centre,
+        scale,
+        left_out,
+        outliers,
+        tuple(notes),
+    )

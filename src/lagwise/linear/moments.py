@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dpotrf, dtrtrs
 from lagwise.errors import InputError
 
 BLOCK_CELLS = 1 << 18  # windows are gathered this many cells at a time, to stay in the cache
+NO_NOISE = 1e-13  # of a variance; below this, rounding error decides a regression
 
 
 def window_rows(bounds: np.ndarray, lags: int, usable: np.ndarray | None = None) -> np.ndarray:
@@ -52,16 +53,27 @@ class Moments:
         return self.means[: self.size] - side_by_side(matrices) @ self.means
 
     @cached_property
-    def _factor(self) -> np.ndarray:
-        """The Cholesky factor of the covariance, with lag 1 first and the present last."""
-        turn = np.roll(np.arange(len(self.means)), -self.size)
-        factor, failed = dpotrf(self.covariance[np.ix_(turn, turn)], lower=True)
+    def _attempt(self) -> tuple[np.ndarray, int | None]:
+        """The Cholesky factor, with lag 1 first and the present last, and `determined`."""
+        factor, failed = dpotrf(np.roll(self.covariance, (-self.size,) * 2, (0, 1)), lower=True)
         if failed:
+            return factor, (failed - 1) % self.size
+        left = factor.diagonal() ** 2 / np.roll(self.covariance.diagonal(), -self.size)
+        return factor, int(left.argmin()) % self.size if left.min() < NO_NOISE else None
+
+    @property
+    def determined(self) -> int | None:
+        """A variable that the rest of the window leaves no noise, if there is one."""
+        return self._attempt[1]
+
+    @property
+    def _factor(self) -> np.ndarray:
+        if self.determined is not None:
             raise InputError(
                 "Some columns and their lags determine each other to rounding error, so their "
-                "effects cannot be told apart. Leave out derived columns, or use fewer lags."
+                "effects cannot be told apart. `exclude` derived columns, or use fewer `lags`."
             )
-        return factor
+        return self._attempt[0]
 
     def innovation_covariances(self) -> np.ndarray:
         """`[order]`: the covariance left by a least-squares VAR of each order from 0 to `lags`."""

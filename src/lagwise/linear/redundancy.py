@@ -1,0 +1,72 @@
+"""Columns that others determine to rounding error."""
+
+import numpy as np
+
+CLOSE = 1e-3  # share of the variance left unexplained; only closer relations are examined
+WHITE, EXACT = 1e-7, 1e-15
+FEWEST_ROWS = 10
+
+
+def _last_digit(column: np.ndarray) -> float:
+    """The step to which `column` was rounded, or zero if it was not."""
+    spacings = np.diff(np.sort(column))
+    spacings = np.sort(spacings[spacings > 1e-12])[:10]
+    multiples = spacings / spacings[:1]
+    regular = len(spacings) > 2 and np.abs(multiples - multiples.round()).max() < 0.01
+    return spacings[0] if regular else 0.0
+
+
+def _is_rounding(values: np.ndarray) -> bool:
+    """Whether the first of some complete columns is a combination of the rest, but for rounding.
+
+    Strongly coupled series come as close in level, but what separates them is persistent and
+    larger than their last digit.
+    """
+    centred = values - values.mean(axis=0)
+    slopes = np.linalg.lstsq(centred[:, 1:], centred[:, 0])[0]
+    errors = centred[:, 0] - centred[:, 1:] @ slopes
+    square, total = errors @ errors, centred[:, 0] @ centred[:, 0]
+    if square < EXACT * total or (square < WHITE * total and errors[1:] @ errors[:-1] < square / 5):
+        return True
+    digits = np.array([_last_digit(column) for column in values.T]) * np.r_[1, slopes]
+    return bool(square < min(1.3 * len(values) * (digits @ digits) / 12, CLOSE * total))
+
+
+def find_copy(values: np.ndarray) -> list[int] | None:
+    """Two standardised columns that are proportional wherever both were seen."""
+    seen = ~np.isnan(values)
+    if seen.all():
+        counts = np.full((values.shape[1],) * 2, len(values))
+        squared = (values.T @ values / len(values)) ** 2
+    else:
+        filled, seen = np.where(seen, values, 0.0), seen.astype(float)
+        counts = np.maximum(seen.T @ seen, 1)
+        sums = filled.T @ seen
+        spreads = (filled**2).T @ seen - sums**2 / counts
+        spreads[spreads < 1e-9 * counts] = np.inf
+        squared = (filled.T @ filled - sums * sums.T / counts) ** 2 / (spreads * spreads.T)
+    # Rounding error is white, so the closest pairs are the only ones that need a look.
+    close = np.argwhere(np.triu(squared > 1 - CLOSE, 1) & (counts >= FEWEST_ROWS))
+    for pair in close[np.argsort(-squared[tuple(close.T)])][: len(counts)]:
+        both = values[:, pair]
+        if _is_rounding(both[~np.isnan(both).any(axis=1)]):
+            return pair.tolist()
+    return None
+
+
+def find_combination(values: np.ndarray) -> list[int] | None:
+    """Standardised columns of which each is a weighted sum of the others, in the complete rows."""
+    rows, size = values[~np.isnan(values).any(axis=1)], values.shape[1]
+    if size < 3 or len(rows) < 2 * size + FEWEST_ROWS:
+        return None
+    rows -= rows.mean(axis=0)
+    precision = np.linalg.inv(rows.T @ rows / len(rows) + 1e-13 * np.eye(size))
+    inflation = np.abs(precision.diagonal())
+    for column in np.argsort(-inflation)[: min(np.count_nonzero(inflation > 1 / CLOSE), 5)]:
+        # A member's weight is far above its own standard error.
+        members = precision[column] ** 2 > 0.25 * inflation[column] * inflation
+        members |= np.abs(precision[column]) > 0.01 * inflation[column]
+        members[column] = False
+        if members.any() and _is_rounding(rows[:, np.r_[column, np.flatnonzero(members)]]):
+            return sorted([int(column), *np.flatnonzero(members).tolist()])
+    return None
