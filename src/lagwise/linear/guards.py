@@ -124,7 +124,7 @@ def _why_useless(readings: np.ndarray, fewest: int) -> str | None:
     if len(readings) < fewest:
         return f"it has only {len(readings):,} readings" if len(readings) else "it is empty"
     usual = np.partition(readings, len(readings) // 2)[len(readings) // 2]
-    different = np.count_nonzero(np.abs(readings - usual) > 1e-14 * abs(usual))
+    different = int(np.count_nonzero(np.abs(readings - usual) > 1e-14 * abs(usual)))
     if different > 2:
         return None
     return "it is constant" + f" in all but {different} of its readings" * (different > 0)

@@ -119,10 +119,11 @@ def _is_own(drift: Drift, table: np.ndarray, bounds: np.ndarray) -> bool:
     if drift == TREND:
         return _trend_statistic(covariance, len(rows)) > (DAMNING if driven else CLEAR)
     unit, slow = _root_statistics(covariance, len(rows))
-    if driven:
-        return SUSPECT < unit < 1.5 and slow > CLEAR
-    # The differences of a series that was summed twice still have the unit root.
     changes = np.diff(np.diff(covariance, axis=0), axis=1)
+    if driven:
+        rough = changes[0, 1] < 0.7 * changes[0, 0]
+        return rough and SUSPECT < unit < 1.5 and slow > CLEAR
+    # The differences of a series that was summed twice still have the unit root.
     second_unit, second_slow = _root_statistics(changes, len(rows), ORDER - 1)
     return slow > CLEAR - 1 or (second_unit > UNIT_ROOT and second_slow > CLEAR)
 
