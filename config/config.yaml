@@ -34,7 +34,7 @@ experiments:
     settings: {law: normal, stabilise: false}
     grid: *figure_1g
     together: [n_steps, lags]
-    methods: [cgp_paper, cgp, varlingam]
+    methods: [cgp_paper, cgp_unchecked, varlingam]
     figures: [cgp_1g]
 
   cgp_dynotears:
@@ -69,7 +69,7 @@ experiments:
   hidden_drivers:
     about: Series that share causes which were not recorded.
     generator: hidden_drivers
-    settings: {n_steps: 1500, lags: 2, n_variables: 10}
+    settings: {n_steps: 1500, lags: 2, n_variables: 10, edges: true}
     grid: {kind: [factors, market, river]}
     together: [kind]
     methods: [discover_6, varlingam_ica_scaled]

@@ -28,7 +28,7 @@ experiments:
     settings: {law: normal, stabilise: false}
     grid: *figure_1g
     together: [lags, n_steps]
-    methods: [cgp_paper, cgp, varlingam, varlingam_direct, varlingam_ica]
+    methods: [cgp_paper, cgp_unchecked, varlingam, varlingam_direct, varlingam_ica]
     figures: [cgp_1g]
 
   cgp_dynotears:
@@ -117,10 +117,10 @@ experiments:
   hidden_drivers:
     about: Series that share causes which were not recorded.
     generator: hidden_drivers
-    settings: {n_steps: 3000, lags: 2, n_variables: 15}
-    grid: {kind: [factors, market, river]}
-    together: [kind]
+    settings: {n_steps: 3000, lags: 3, n_variables: 15, n_drivers: 3}
+    grid: {kind: [factors, market, river], edges: [true, false]}
+    together: [kind, edges]
     seeds: 10
     seed_block: 10
-    methods: [discover_6, varlingam_scaled, varlingam_ica_scaled, correlation]
+    methods: [discover_6, svar_no_drivers, varlingam_scaled, varlingam_ica_scaled, correlation]
     figures: [hidden_drivers]

@@ -54,6 +54,7 @@ hidden_drivers:
   kind: bars
   x: kind
   y: [f1, false_edges, auroc]
+  where: {edges: [true]}
 din_2:
   title: Influence networks Figure 2, KL divergence from the truth
   caption: Over the observed variables of held-out sequences. Means with one standard deviation.

@@ -11,11 +11,14 @@ cgp_paper: &cgp_paper
 cgp_paper_naic:
   <<: *cgp_paper
   settings: {method: paper, lags: auto, min_lags: 2, max_lags: 6}
-cgp:
+cgp: &cgp
   label: CGP-LiNGAM, joint
   colour: "#0072b2"
   function: lagwise.methods.cgp:fit
   kernels: discovery
+cgp_unchecked:
+  <<: *cgp
+  settings: {check_stationarity: false}
 oracle:
   label: Oracle, told the true edges
   colour: "#000000"
@@ -27,6 +30,12 @@ svar:
   colour: "#009e73"
   function: lagwise.methods.svar:fit
   kernels: discovery
+svar_no_drivers:
+  label: Structural VAR, blind to drivers
+  colour: "#a1d99b"
+  function: lagwise.methods.svar:fit
+  kernels: discovery
+  settings: {allow_drivers: false}
 discover: &discover
   label: discover
   colour: "#56b4e9"

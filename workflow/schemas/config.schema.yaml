@@ -214,7 +214,7 @@ $defs:
       n_test: *count
 
   # The settings of our own estimators, under the function that runs each.
-  lagwise.methods.svar:fit:
+  lagwise.methods.svar:fit: &free_lag_settings
     additionalProperties: false
     properties:
       <<: &linear_settings
@@ -226,9 +226,8 @@ $defs:
         tiers: *tiers
         check_stationarity: *flag
         random_state: *whole
-  lagwise.methods.discovery:fit:
-    additionalProperties: false
-    properties: *linear_settings
+      allow_drivers: *flag
+  lagwise.methods.discovery:fit: *free_lag_settings
   lagwise.methods.cgp:fit:
     additionalProperties: false
     properties:
