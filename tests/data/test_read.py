@@ -121,6 +121,12 @@ def test_a_date_and_an_hour_are_joined():
     hours = pd.date_range("2020-03-12", periods=60, freq="h")
     table = pd.DataFrame({"Date": hours.strftime("%d/%m/%Y"), "Time": hours.time, "a": 1.0})
     np.testing.assert_array_equal(read_table(table, time=["Date", "Time"]).times, hours)
+    table["Time"] = hours.hour
+    np.testing.assert_array_equal(read_table(table, time=["Date", "Time"]).times, hours)
+    parts = pd.DataFrame(
+        {"y": hours.year, "m": hours.month, "d": hours.day, "h": hours.hour, "a": 1}
+    )
+    np.testing.assert_array_equal(read_table(parts, time=[*"ymdh"]).times, hours)
 
 
 def test_a_long_workbook(clean, tmp_path):

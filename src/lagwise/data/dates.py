@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from lagwise.errors import InputError
+from lagwise.errors import InputError, quoted
 
 # Spellings from spreadsheets, for which pandas guesses no format.
 _SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y", "%b-%y")
@@ -30,6 +30,25 @@ def looks_like_dates(column: pd.Series) -> bool:
         return False
     spelt_out = first.str.fullmatch(f"{_QUARTER}|{_TIME_OF_DAY}").all()
     return bool(spelt_out or _formats_of(first.iloc[0]))
+
+
+def join_times(parts: pd.DataFrame) -> pd.Series:
+    """One column from a date and a time of day, or from year, month, day, hour and so on."""
+    first, *others = (column for _, column in parts.items())
+    if not others:
+        return first
+    if all(kind.kind in "iuf" for kind in parts.dtypes):
+        units = ("year", "month", "day", "hour", "minute", "second")
+        fields = {"day": 1} | dict(zip(units, (first, *others), strict=False))
+        joined = pd.to_datetime(pd.DataFrame(fields), errors="coerce")
+        if joined.isna().any():
+            raise InputError(
+                f"Data row {joined.isna().argmax() + 1} has no date in {quoted(parts.columns)}. "
+                "Name them in the order year, month, day, hour, minute, second."
+            )
+        return joined
+    hours = [part.astype("str") + ":00" * (part.dtype.kind in "iu") for part in others]
+    return first.astype("str").str.cat(hours, sep=" ")
 
 
 def parse_times(column: pd.Series, date_format: str | None = None) -> np.ndarray:

@@ -27,7 +27,7 @@ class TableOptions:
 
     time: str | Sequence[str] | None = option(
         None,
-        "the time column (default: found); twice to join a date and an hour",
+        "the time column (default: found); repeat to join date and hour, or year, month, ...",
         metavar="COL",
         action="append",
     )

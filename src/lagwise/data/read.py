@@ -16,7 +16,7 @@ from lagwise.data.convert import (
     find_clock,
     require_columns,
 )
-from lagwise.data.dates import parse_times
+from lagwise.data.dates import join_times, parse_times
 from lagwise.data.files import index_as_columns, read_file
 from lagwise.data.options import TableOptions, listed
 from lagwise.data.series import Series
@@ -106,10 +106,7 @@ def _set_clock(table: pd.DataFrame, options: TableOptions) -> tuple[pd.DataFrame
             rows = table.iloc[filled.argmax() : len(filled) - filled[::-1].argmax()][rows.columns]
         return rows.reset_index(drop=True), None
     name = " ".join(parts) or "time"
-    column = rows[parts[0]]
-    for part in parts[1:]:
-        column = column.astype("str") + " " + rows[part].astype("str")
-    times = parse_times(column.rename(name), options.date_format)
+    times = parse_times(join_times(rows[parts]).rename(name), options.date_format)
     return rows.drop(columns=parts).assign(**{name: times}).reset_index(drop=True), name
 
 

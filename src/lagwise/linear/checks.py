@@ -16,7 +16,7 @@ from lagwise.errors import quoted
 from lagwise.linear.dynamics import predictive_matrices, structural_residuals
 
 FEWEST_ROWS = 40
-MOST_CELLS = 3_000_000
+MOST_ROWS, MOST_CELLS = 40_000, 2_000_000
 FURTHEST_LAG = 30
 # The least that matters: a correlation, and a shift in standard deviations.
 LEAST_CORRELATION = 0.1
@@ -35,7 +35,7 @@ def check_linear(model: Any, series: Series) -> list[Check]:
     names = np.array(series.variables)[usable]
     matrices = model.adjacency_matrices_[:, usable][:, :, usable]
     # Evenly spaced runs of long data are plenty for effects of a size that matters.
-    stride = -(-series.n_steps * len(names) // MOST_CELLS)
+    stride = -(-series.n_steps // min(MOST_ROWS, MOST_CELLS // len(names)))
     rows = np.flatnonzero(np.arange(series.n_steps) // 500 % stride == 0)
     residuals = residuals[np.ix_(rows, usable)]
     scores = _normal_scores(residuals)
@@ -46,9 +46,7 @@ def check_linear(model: Any, series: Series) -> list[Check]:
         _stationarity(scores, clock, matrices, names),
         _non_gaussianity(residuals, names, model.edges_),
         _independence(scores, clock, names, len(matrices) - 1),
-        _shared_graph(
-            model, scores, clock, names, np.nanstd(series.values[:, usable], axis=0), matrices
-        ),
+        _shared_graph(model, scores, clock, names, model.noise_scale_[usable], matrices),
         _hidden_drivers(scores, names, getattr(model, "hidden_drivers_", None) is not None),
     ]
     if len(unseen := np.array(series.variables)[modelled & ~usable]):
