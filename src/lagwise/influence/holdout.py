@@ -1,0 +1,75 @@
+"""Whether the influences help to predict data that the model has not seen."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lagwise.data.convert import as_series
+from lagwise.data.series import Series
+from lagwise.errors import InputError, check_share
+from lagwise.influence.coding import encode
+from lagwise.influence.network import InfluenceNetwork
+from lagwise.influence.particles import log_likelihoods
+from lagwise.influence.queries import N_PARTICLES
+from lagwise.influence.readings import GAP
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Log-likelihoods of the held-out slices, in nats a slice.
+
+    Attributes:
+        coupled: under the network.
+        independent: under the same method with no edge between processes.
+        n_slices: the held-out slices in which anything was observed.
+        n_edges: the influences that were found without them.
+    """
+
+    coupled: float
+    independent: float
+    n_slices: int
+    n_edges: int
+
+    @property
+    def gain(self) -> float:
+        return self.coupled - self.independent
+
+
+def _stretch(series: Series, start: int, stop: int) -> Series:
+    bounds = np.unique(np.clip(series.bounds, start, stop)) - start
+    return Series(series.values[start:stop], series.variables, bounds, categories=series.categories)
+
+
+def compare_held_out(
+    model: InfluenceNetwork,
+    data: Any,
+    *,
+    time: str | None = None,
+    recording: str | None = None,
+    share: float = 0.2,
+) -> HeldOut:
+    """Refit `model`'s settings without the last `share` of the slices, and score those.
+
+    The cut moves to the start of a recording if one is near. Bins come from the fitted part.
+    """
+    check_share("share", share)
+    series = as_series(data, time=time, recording=recording)
+    cut = int((1 - share) * series.n_steps)
+    nearest = series.bounds[np.abs(series.bounds - cut).argmin()]
+    if abs(nearest - cut) < min(cut, series.n_steps - cut) / 2:
+        cut = nearest
+    if not cut:
+        raise InputError(f"A share of {share} leaves no slice to fit. Lower it.")
+    train, test = _stretch(series, 0, cut), _stretch(series, cut, series.n_steps)
+    coupled = replace(model).fit(train)
+    independent = replace(model, structure="none", required=None, lags=coupled.lags_).fit(train)
+    readings = encode(test, coupled.codings_)
+    n_slices = int((readings.symbols != GAP).any(axis=0).sum())
+    if not n_slices:
+        raise InputError(f"Nothing was observed in the last {test.n_steps:,} slices.")
+    with_edges, without = (
+        float(log_likelihoods(fit.network_, readings, N_PARTICLES, model.random_state).sum())
+        for fit in (coupled, independent)
+    )
+    return HeldOut(with_edges / n_slices, without / n_slices, n_slices, len(coupled.edges_))

@@ -1,0 +1,77 @@
+"""What both methods are given, and what they hand back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagwise.influence.model import Network
+from lagwise.influence.readings import Readings
+from lagwise.influence.search import Limits
+from lagwise.linear.knowledge import Knowledge
+
+MOST_AUTO_STATES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data, its processes and what is known of them.
+
+    Attributes:
+        processes: the columns of each process.
+        n_latents: chains a process; None lets the method choose.
+        n_states: states a chain; None takes them from its leaves.
+        knowledge: constraints on the edges between processes, up to the longest delay.
+        choose_lags: whether that delay is only a bound on the depth of the assemble.
+    """
+
+    readings: Readings
+    processes: list[tuple[int, ...]]
+    n_latents: int | None
+    n_states: int | None
+    knowledge: Knowledge
+    choose_lags: bool
+    limits: Limits
+    seed: int
+
+    @property
+    def lags(self) -> int:
+        return len(self.knowledge.allowed) - 1
+
+    @property
+    def required(self) -> np.ndarray:
+        """`[effect, cause]`: the edges that must be present, at whatever delay."""
+        return self.knowledge.required.any(axis=0) | self.knowledge.required_pairs
+
+    def candidate_lags(self) -> range:
+        """The depths to compare: none so shallow as to rule out a required edge."""
+        if not self.choose_lags:
+            return range(self.lags, self.lags + 1)
+        named = np.flatnonzero(self.knowledge.required.any(axis=(1, 2)))
+        soonest = self.knowledge.allowed[1:, self.knowledge.required_pairs].argmax(axis=0) + 1
+        return range(max([1, *named, *soonest]), self.lags + 1)
+
+    def states_for(self, leaves: tuple[int, ...]) -> int:
+        widest = int(self.readings.n_symbols[list(leaves)].max())
+        return self.n_states or min(widest, MOST_AUTO_STATES)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A fitted network with the evidence for it.
+
+    Attributes:
+        states: chains x rows, a draw or the mode of the training latents.
+        support: `[effect, cause]`, what the score gains by each edge, present or not.
+        unoriented: the (effect, cause) of each edge whose reversal scores as well.
+        history: the score over that of independent processes, after each search.
+        lag_scores: the same for each depth that was compared.
+    """
+
+    network: Network
+    states: np.ndarray
+    lags: int
+    support: np.ndarray
+    unoriented: set[tuple[int, int]]
+    history: list[float]
+    lag_scores: dict[int, float]
+    notes: list[str]

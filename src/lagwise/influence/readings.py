@@ -1,0 +1,50 @@
+"""Symbols on a clock: what the inference and learning code works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+GAP = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """Recordings of discrete columns, stacked.
+
+    Attributes:
+        symbols: columns x rows, int16; `GAP` where nothing was observed.
+        n_symbols: the size of each column's alphabet.
+        bounds: recording r is rows `bounds[r]:bounds[r + 1]`.
+    """
+
+    symbols: np.ndarray
+    n_symbols: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def from_sequences(cls, sequences: np.ndarray, n_symbols: list[int]) -> Self:
+        """From an array of sequences x slices x columns."""
+        count, length, width = sequences.shape
+        symbols = np.ascontiguousarray(sequences.reshape(-1, width).T, np.int16)
+        return cls(symbols, np.array(n_symbols), np.arange(count + 1) * length)
+
+    @property
+    def n_rows(self) -> int:
+        return self.symbols.shape[1]
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Each row's slice within its recording."""
+        return np.arange(self.n_rows) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The given rising rows; each break in them starts a recording."""
+        starts = (self.positions[rows] == 0) | (np.diff(rows, prepend=-2) > 1)
+        bounds = np.append(np.flatnonzero(starts), len(rows))
+        return type(self)(self.symbols.take(rows, axis=1), self.n_symbols, bounds)
+
+    def delayed(self, values: np.ndarray, lag: int, fill: int = 0) -> np.ndarray:
+        """`values` (rows last) as they were `lag` slices earlier, `fill` before a recording."""
+        return np.where(self.positions >= lag, np.roll(values, lag, axis=-1), fill)
