@@ -49,14 +49,14 @@ def test_blocks_keep_their_lags_and_cross_no_recording():
     series = as_series([np.arange(500.0)[:, None], 1000 + np.arange(300.0)[:, None]])
     targets = set()
     for seed in range(20):
-        drawn = resample(series, 3, np.random.default_rng(seed))
+        drawn = resample(series, 3, 24, np.random.default_rng(seed))
         assert (np.diff(drawn.values[:, 0])[drawn.positions[1:] > 0] == 1).all()
         targets |= set(drawn.values[drawn.positions >= 3, 0])
     assert targets == set(series.values[series.positions >= 3, 0])
 
 
 def test_many_recordings_are_drawn_whole():
-    drawn = resample(as_series(np.arange(200.0).reshape(40, 5, 1)), 2, np.random.default_rng(0))
+    drawn = resample(as_series(np.arange(200.0).reshape(40, 5, 1)), 2, 16, np.random.default_rng(0))
     assert (drawn.values[:, 0] % 5 == drawn.positions).all()
     assert drawn.n_steps == 200
 

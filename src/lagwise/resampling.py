@@ -57,19 +57,28 @@ class Bootstrap:
         `weight` is the model's, and `low` and `high` its percentile interval, in which a refit
         without the edge counts as zero. `probability` is the share of refits with the edge,
         `any_lag` with its pair at any lag, and `reversed` with the opposite edge at its lag.
+        In an influence network all three go by the pair alone.
         """
         check_share("level", level)
         terms = self._terms()
         terms = terms[terms["listed"]]
+        if not (linear := isinstance(self.model, LinearDynamics)):
+            # An influence is one edge whichever of its delays is the strongest in a refit.
+            usual = terms.value_counts(EDGE).reset_index()
+            delays = pd.concat([self.model.edges_[EDGE], usual[EDGE]]).drop_duplicates(EDGE[:2])
+            terms = terms.drop(columns="lag").merge(delays.astype(terms.dtypes[EDGE]))
         table = self.model.edges_[[*EDGE, "weight"]].astype({"cause": "str", "effect": "str"})
         table = table.merge(terms[EDGE].drop_duplicates(), how="outer").fillna({"weight": 0.0})
         n_fits = self._n_fits()
         shares = terms.groupby(EDGE).size() / n_fits
         pairs = terms.groupby(EDGE[:2])["replicate"].nunique() / n_fits
+        opposite = shares, ["effect", "cause", "lag"]
+        if not linear:
+            opposite = pairs, ["effect", "cause"]
         for name, found, keys in (
             ("probability", shares, EDGE),
             ("any_lag", pairs, EDGE[:2]),
-            ("reversed", shares, ["effect", "cause", "lag"]),
+            ("reversed", *opposite),
         ):
             wanted = pd.MultiIndex.from_frame(table[keys])
             table[name] = found.reindex(wanted, fill_value=0.0).to_numpy()
@@ -176,15 +185,15 @@ def without_outliers(series: Series, model: Estimator) -> Series:
     return replace(series, values=values)
 
 
-def resample(series: Series, lead_in: int, rng: np.random.Generator) -> Series:
+def resample(series: Series, lead_in: int, memory: int, rng: np.random.Generator) -> Series:
     """Draw whole recordings where there are many, or else blocks of steps, with replacement.
 
     Each block is a recording of its own, and starts `lead_in` steps early so that no row loses
-    its lags.
+    its lags. It spans `memory` steps if that leaves enough blocks.
     """
     starts, stops = series.bounds[:-1], series.bounds[1:]
     if len(starts) < FEWEST_BLOCKS:
-        length = max(round(2 * series.n_steps ** (1 / 3)), 8 * lead_in)
+        length = max(round(2 * series.n_steps ** (1 / 3)), memory)
         length = max(1, min(length, series.n_steps // FEWEST_BLOCKS))
         firsts = [np.arange(a + lead_in, b, length) for a, b in zip(starts, stops, strict=True)]
         ends = np.repeat(stops, [len(first) for first in firsts])
@@ -222,9 +231,11 @@ def _run(
 
 def _refit(template: Estimator, series: Series, seed: int, number: int) -> pd.DataFrame:
     model = type(template)(**template.get_params())
-    lead_in = model.get_params()["lags"] if isinstance(model, LinearDynamics) else 0
+    lags = model.get_params()["lags"]
+    # A network fits every slice, even the first ones of a block, which lack their causes.
+    lead_in, memory = (lags, 8 * lags) if isinstance(model, LinearDynamics) else (0, 40 * lags)
     try:
-        model.fit(resample(series, lead_in, np.random.default_rng([seed, number])))
+        model.fit(resample(series, lead_in, memory, np.random.default_rng([seed, number])))
     except InputError as error:
         return pd.DataFrame({"replicate": [number], "failure": str(error)})
     terms = model.edges_[[*EDGE, "weight"]].assign(listed=True)

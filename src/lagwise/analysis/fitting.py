@@ -23,6 +23,8 @@ def fit_series(series: Series, options: Options) -> Estimator:
         return discover(series, **settings)
     from lagwise.influence.network import InfluenceNetwork
 
+    if "max_lags" in settings:
+        settings.setdefault("lags", "auto")
     _check_settings(InfluenceNetwork, settings, "an influence network")
     return InfluenceNetwork(**{**settings, "processes": processes_of(options)}).fit(series)
 

@@ -73,7 +73,7 @@ def write_results(
     series = select_variables(as_series(data, time=time, recording=recording), model.variables_)
     bootstrap = None if replicates is None else Bootstrap(model, replicates)
     findings = Findings(series, model, check_assumptions(model, series), bootstrap)
-    edges, nodes, signed = findings.edges, findings.nodes, findings.linear
+    edges, nodes, signed = findings.edges, findings.nodes, findings.signed
     arrows = arrows_of(edges, signed)
     graph = draw_graph(arrows, nodes, signed)
     contents = {

@@ -40,6 +40,10 @@ def drawing_style() -> Iterator[None]:
         yield
 
 
+def colour_of(weight: float, signed: bool) -> str:
+    return NEGATIVE if weight < 0 else POSITIVE if signed else NEUTRAL
+
+
 def printable(name: str) -> str:
     """`name` without the control characters that XML cannot hold."""
     return re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]", " ", name)

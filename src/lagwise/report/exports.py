@@ -5,7 +5,7 @@ import io
 import networkx as nx
 import pandas as pd
 
-from lagwise.report.drawing import NEGATIVE, NEUTRAL, POSITIVE, printable
+from lagwise.report.drawing import colour_of, printable
 
 _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 
@@ -41,7 +41,7 @@ def to_dot(edges: pd.DataFrame, names: list[str], signed: bool) -> bytes:
         label = printable(name).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
         lines.append(f'  n{number} [label="{label}"];')
     for edge in edges.itertuples():
-        colour = NEUTRAL if not signed else NEGATIVE if edge.weight < 0 else POSITIVE
+        colour = colour_of(edge.weight, signed)
         # Graphviz has its own use for an attribute called weight.
         lines.append(
             f"  n{numbers[edge.cause]} -> n{numbers[edge.effect]} "

@@ -47,6 +47,11 @@ class Findings:
         return isinstance(self.model, LinearDynamics)
 
     @property
+    def signed(self) -> bool:
+        """Whether a positive weight means a rise; categories have no order."""
+        return self.linear or len(vars(self.model)["bins_"]) == len(vars(self.model)["codings_"])
+
+    @property
     def nodes(self) -> list[str]:
         return [
             name
@@ -62,6 +67,7 @@ class Findings:
             more = self.bootstrap.edges()[
                 [*EDGE, "probability", "any_lag", "reversed", "low", "high"]
             ]
+            more = more if self.linear else more.drop(columns="any_lag")
             edges = edges.merge(more, on=EDGE, how="left")
         edges = edges.sort_values("score", ascending=False, kind="stable")
         own = edges["cause"] == edges["effect"]

@@ -13,7 +13,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
-from lagwise.report.drawing import INK, NEGATIVE, NEUTRAL, POSITIVE, drawing_style, measure, shorten
+from lagwise.report.drawing import (
+    INK,
+    NEGATIVE,
+    NEUTRAL,
+    POSITIVE,
+    colour_of,
+    drawing_style,
+    measure,
+    shorten,
+)
 from lagwise.report.layout import Layout, lay_out
 
 MOST_ARROWS = 80
@@ -30,7 +39,7 @@ def arrows_of(edges: pd.DataFrame, signed: bool) -> pd.DataFrame:
     unless the graph is crowded.
     """
     edges = edges[edges["cause"] != edges["effect"]].sort_values("lag", kind="stable")
-    certainty = edges.get("any_lag")
+    certainty = edges.get("any_lag", edges.get("probability"))
     if certainty is None:
         evidence = np.log1p(edges["score"].clip(0, 1e12))
         certainty = (evidence / evidence.median()).fillna(1).clip(upper=1)
@@ -77,7 +86,7 @@ def draw_graph(all_arrows: pd.DataFrame, all_names: list[str], signed: bool) -> 
             _draw_node(axes, node, label, layout.centres[node], size, node in joined)
         routes = _attach(layout, ends, sizes)
         for number, arrow in enumerate(arrows.to_dict("records")):
-            colour = NEUTRAL if not signed else NEGATIVE if arrow["weight"] < 0 else POSITIVE
+            colour = colour_of(arrow["weight"], signed)
             _draw_arrow(axes, number, arrow, _curve(routes[number], layout.flow), colour)
             x, y = layout.labels[number]
             axes.text(
@@ -172,12 +181,18 @@ def _draw_legend(figure: Figure, arrows: pd.DataFrame, n_arrows: int, signed: bo
     def line(label: str, colour: Any = NEUTRAL, strength: float = 0.5, style: str = "-") -> Line2D:
         return Line2D([], [], label=label, color=colour, lw=_width(strength), ls=style)
 
-    handles = [line("positive", POSITIVE), line("negative", NEGATIVE)] if signed else []
+    handles = [line("positive", POSITIVE)] * signed
+    if signed or (arrows["weight"] < 0).any():
+        handles += [line("negative", NEGATIVE)]
     handles += [line("weak", strength=0.05), line("strong", strength=1)]
     handles += [line("less certain", _pale(NEUTRAL, 0.3))]
     if not arrows["oriented"].all():
         handles += [line("direction unknown", style="--")]
-    which = "the lags" if n_arrows <= MOST_FULL_LABELS else "the strongest lag"
+    which = (
+        "the lags"
+        if n_arrows <= MOST_FULL_LABELS and "delays" not in arrows
+        else "the strongest lag"
+    )
     title = f"Labels give {which} in steps" + ", with the sign of the effect" * signed
     if n_arrows > len(arrows):
         title = f"The {len(arrows)} strongest of {n_arrows:,} links. {title}"

@@ -62,7 +62,7 @@ def render_page(
         graph_width=graph.get_figwidth() * 96,
         drawn={"nodes": nodes, "arrows": drawn[["cause", "effect"]].to_numpy().tolist()},
         own_lags=edges[edges["cause"] == edges["effect"]],
-        lag_maps=draw_lag_maps(edges, findings.nodes, findings.linear) if len(edges) else None,
+        lag_maps=draw_lag_maps(edges, findings.nodes, findings.signed) if len(edges) else None,
         order_figure=order_figure,
         polynomials=_polynomials(model),
         effects=_largest_effects(findings),

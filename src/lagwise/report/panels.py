@@ -21,7 +21,7 @@ TRACE_BINS = 700
 def draw_lag_maps(edges: pd.DataFrame, names: list[str], signed: bool) -> Figure:
     """Strength by cause and effect, at each of the first lags that have an edge."""
     lags = sorted(set(edges["lag"]))[:MOST_MAPS]
-    index = pd.Index(names)
+    index, signed = pd.Index(names), signed or bool((edges["strength"] < 0).any())
     limit = (
         float(np.clip(edges["strength"].abs().max(), 1e-3, 1))
         if signed
@@ -136,10 +136,11 @@ def draw_order_scores(order_scores: pd.DataFrame, chosen: int) -> Figure:
     with drawing_style():
         figure = Figure(figsize=(340 / 72, 190 / 72))
         axes = add_axes(figure, 66, 36, 264, 140)
-        excess = order_scores["score"] - order_scores["score"].min()
+        best = order_scores.set_index("lags")["score"].get(chosen, np.nan)
+        excess = (order_scores["score"] - best).abs()  # families differ in which way is better
         axes.plot(order_scores["lags"], excess, "o-", color=NEUTRAL, markersize=4)
         axes.axvline(chosen, color=POSITIVE, linestyle=":", label="chosen")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set(xlabel="lags", ylabel="score above the best")
+        axes.set(xlabel="lags", ylabel="score behind the best")
         axes.legend(frameon=False)
     return figure
