@@ -12,7 +12,8 @@ from lagwise.errors import InputError, check_share
 from lagwise.linear import cgp_paper
 from lagwise.linear.base import LinearModel
 from lagwise.linear.cgp_filters import MOST_SWEEPS
-from lagwise.linear.cgp_joint import describe, fit_process, score_orders
+from lagwise.linear.cgp_joint import describe, fit_process, price_edges, score_orders
+from lagwise.linear.cgp_likelihood import GaussianPoint
 from lagwise.linear.cgp_process import Process, ProcessFit
 from lagwise.linear.fit import LinearFit
 from lagwise.linear.guards import Prepared, check_rows, prepare
@@ -107,8 +108,9 @@ class CGPLiNGAM(LinearModel):
         unit, sample = _in_noise_units(data, complete, lags)
         outcome = algorithm.fit(sample)
         graph = outcome.process.graph * unit[:, None] / unit
-        process = Process(graph, outcome.process.coefficients, outcome.process.offset)
-        fit = describe(replace(sample, values=data.values), process, algorithm.knowledge)
+        sample = replace(sample, values=data.values)
+        point = GaussianPoint(sample, Process(graph, outcome.process.coefficients)).with_noise()
+        fit = describe(point, price_edges(sample, algorithm.knowledge), np.zeros(graph.shape, bool))
         count = cgp_paper.count_parameters(sample.size, lags)
         self._adopt(data, replace(fit, n_parameters=count), sample.n_rows)
         self.lambdas_, self.objective_history_ = outcome.lambdas, outcome.objective

@@ -1,19 +1,21 @@
 """Adding and dropping the edges of a causal graph process."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from lagwise.errors import InputError
-from lagwise.linear.cgp_likelihood import Point, climb, solve
-from lagwise.linear.cgp_process import Process, Terms
+from lagwise.linear.cgp_likelihood import GaussianPoint, Point
+from lagwise.linear.cgp_process import Process, Terms, terms_of
 from lagwise.linear.density import ENTRY_PRICE
-from lagwise.linear.knowledge import reachable
+from lagwise.linear.knowledge import Knowledge, reachable
 from lagwise.linear.pruning import select_terms
 
 GROUP = 80  # terms that are chosen together; a larger graph is screened and split by effect
 MOST_EDGES = 3_000
-SEARCH_TOLERANCE = 1.0
+AnyPoint = TypeVar("AnyPoint", GaussianPoint, Point)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,11 @@ class Prices:
 
     penalty: np.ndarray
 
+    @classmethod
+    def under(cls, knowledge: Knowledge, price: float | np.ndarray) -> "Prices":
+        allowed, required = knowledge.allowed[0], knowledge.required[0]
+        return cls(np.where(required, -np.inf, np.where(allowed & ~required.T, price, np.inf)))
+
     @property
     def allowed(self) -> np.ndarray:
         return self.penalty < np.inf
@@ -33,19 +40,25 @@ class Prices:
     def required(self) -> np.ndarray:
         return self.penalty == -np.inf
 
-    def score(self, point: Point) -> float:
+    def score(self, point: GaussianPoint) -> float:
         """The criterion that the search raises."""
-        paid = self.penalty[point.process.graph != 0]
-        contrasts = 0 if point.noise is None else point.noise.n_parameters
-        return point.value - paid[paid > -np.inf].sum() - ENTRY_PRICE * contrasts
+        paid = np.maximum(self.penalty[point.process.graph != 0], 0).sum()
+        contrasts = point.noise.n_parameters if isinstance(point, Point) else 0
+        return point.value - paid - ENTRY_PRICE * contrasts
 
     def within(self, order: np.ndarray) -> "Prices":
         """With every edge against `order` (causes first) forbidden."""
-        rank = np.argsort(order)
+        rank = order.argsort()
         return Prices(np.where(rank[:, None] > rank, self.penalty, np.inf))
 
 
-def check_edge_count(count: int) -> None:
+def solve(information: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve a positive definite system, even one that rounding has made indefinite."""
+    solution, failed = dposv(information, right)[1:]
+    return np.linalg.lstsq(information, right)[0] if failed else solution
+
+
+def check_edge_count(count: Any) -> None:
     if count > MOST_EDGES:
         raise InputError(
             f"One shared graph would need about {count:,} edges to describe these series; the "
@@ -53,16 +66,14 @@ def check_edge_count(count: int) -> None:
         )
 
 
-def screen(point: Point, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def screen(point: GaussianPoint, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The likely edges and the evidence for every pair, taking each equation on its own."""
-    graph, carriers = point.process.graph, point.process.carriers[0]
-    spread = carriers @ point.sample.moments.covariance @ carriers.T
-    weights, gradient = point.weights, point.gradients[0]
-    moments = graph @ spread + gradient / weights[:, None]
+    graph, signals, roots = point.process.graph, point.process.signals, np.sqrt(point.weights)
+    spread = signals @ point.sample.moments.covariance @ signals.T
+    # Each equation's weight goes into its moments, so that one matrix serves them all.
+    moments = roots[:, None] * (graph @ spread) + point.pull @ signals.T / roots[:, None]
     chosen, evidence = graph != 0, np.empty_like(graph)
-    for effect, weight in enumerate(weights):
-        # Unit weights keep the one matrix; the scale goes into the moment instead.
-        moment = moments[effect] * np.sqrt(weight)
+    for effect, moment in enumerate(moments):
         selection = select_terms(spread, moment, penalty[effect], start=chosen[effect])
         chosen[effect], evidence[effect] = selection.chosen, selection.evidence
     return chosen, evidence
@@ -70,60 +81,24 @@ def screen(point: Point, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _groups(effects: np.ndarray) -> list[slice]:
     """Runs of about `GROUP` terms that never split one effect's terms."""
-    cuts = np.unique(np.searchsorted(effects, effects[::GROUP])).tolist()
+    cuts = sorted(set(effects.searchsorted(effects[::GROUP]).tolist()))
     return [slice(*pair) for pair in zip(cuts, [*cuts[1:], len(effects)], strict=True)]
 
 
-def profile(point: Point, terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The information and gradient of `terms` with c refitted, and how c follows a step.
+def _profile(point: GaussianPoint, terms: Terms) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The information and gradient of `terms` with c refitted, and how c follows their step.
 
-    The step of c is `follow @ [-step, 1]`.
+    The step of c is `follow[:, -1] - follow[:, :-1] @ step`.
     """
     count = len(terms[0])
-    system = np.column_stack([point.information(terms)[:, :], point.gradient(terms)])
-    outer = np.r_[:count, -1]
-    follow = solve(system[count:, count:-1], system[count:, outer])
-    reduced = system[:count, outer] - system[:count, count:-1] @ follow
+    information, gradient = point.quadratic(terms)
+    system = np.concatenate([information[:, :count], gradient[:, None]], axis=1)
+    follow = solve(information[count:, count:], system[count:])
+    reduced = system[:count] - information[:count, count:] @ follow
     return reduced[:, :-1], reduced[:, -1], follow
 
 
-def reselect(point: Point, prices: Prices) -> Process | None:
-    """The best edges under a quadratic model of the likelihood, or None if they are the same."""
-    graph = point.process.graph
-    present, paths = graph != 0, reachable(graph)
-    penalty = np.where(paths.T, np.inf, prices.penalty)
-    candidates = penalty < np.inf
-    if np.count_nonzero(candidates) > GROUP:
-        candidates = present | screen(point, 0.6 * penalty)[0]
-    effects, causes = terms = np.nonzero(candidates)
-    if not len(effects):
-        return None
-    check_edge_count(len(effects))
-    information, gradient, follow = profile(point, terms)
-    old, new, evidence = graph[terms], np.empty(len(effects)), np.empty(len(effects))
-    costs = penalty[terms]
-    for group in _groups(effects):
-        block = information[group, group]
-        moment = block @ old[group] + gradient[group]
-        selection = select_terms(block, moment, costs[group], start=old[group] != 0)
-        new[group], evidence[group] = selection.weights, selection.evidence
-    # Each new edge is acyclic on its own. Together they may not be, so the best go first.
-    added = np.flatnonzero((new != 0) & (old == 0))
-    for term in added[np.argsort(-evidence[added])]:
-        if not join(paths, effects[term], causes[term]):
-            new[term] = 0
-    new = np.where((costs == -np.inf) & (new == 0), old, new)
-    if np.array_equal(new != 0, old != 0):
-        return None
-    kept, step = new != 0, -old
-    if kept.any():
-        right = gradient[kept] + information[kept][:, ~kept] @ old[~kept]
-        step[kept] = solve(information[kept][:, kept], right)
-    whole = np.concatenate([step, follow @ np.append(-step, 1)])
-    return point.process.moved(terms, whole, point.shift)
-
-
-def join(paths: np.ndarray, effect: int, cause: int) -> bool:
+def _join(paths: np.ndarray, effect: int, cause: int) -> bool:
     """Add an edge to the transitive closure `paths`, unless it would close a cycle."""
     if paths[cause, effect]:
         return False
@@ -133,24 +108,52 @@ def join(paths: np.ndarray, effect: int, cause: int) -> bool:
     return True
 
 
-def settle(point: Point, prices: Prices, rounds: int = 8) -> Point:
+def reselect(point: GaussianPoint, prices: Prices) -> Process | None:
+    """The best edges under a quadratic model of the likelihood, or None if they are the same."""
+    graph = point.process.graph
+    paths = reachable(graph)
+    penalty = np.where(paths.T, np.inf, prices.penalty)
+    candidates = penalty < np.inf
+    if np.count_nonzero(candidates) > GROUP:
+        candidates = (graph != 0) | screen(point, 0.7 * penalty)[0]
+    effects, causes = terms = terms_of(candidates)
+    if not len(effects):
+        return None
+    check_edge_count(len(effects))
+    information, gradient, follow = _profile(point, terms)
+    old, costs = graph[terms], penalty[terms]
+    had, kept, evidence = old != 0, costs == -np.inf, np.empty(len(old))
+    for group in _groups(effects):
+        block = information[group, group]
+        moment = block @ old[group] + gradient[group]
+        selection = select_terms(block, moment, costs[group], start=had[group])
+        kept[group] |= selection.chosen
+        evidence[group] = selection.evidence
+    # Each new edge is acyclic on its own. Together they may not be, so the best go first.
+    for term in sorted((kept & ~had).nonzero()[0], key=lambda term: -evidence[term]):
+        kept[term] = _join(paths, effects[term], causes[term])
+    if (kept == had).all():
+        return None
+    step = -old
+    if kept.any():
+        rows = information[kept]
+        step[kept] = solve(rows[:, kept], gradient[kept] + rows @ (old * ~kept))
+    whole = np.concatenate([step, follow[:, -1] - follow[:, :-1] @ step])
+    return point.process.moved(terms, whole, 0.0)
+
+
+def settle(point: AnyPoint, prices: Prices) -> AnyPoint:
     """Refit and reselect in turn while the score rises."""
-    point = climb(point, SEARCH_TOLERANCE)
-    for _ in range(rounds):
+    point = point.climb()
+    for _ in range(8):
         proposal = reselect(point, prices)
         if proposal is None:
             break
-        trial = climb(point.at(proposal), SEARCH_TOLERANCE)
+        trial = point.at(proposal).climb()
         if not prices.score(trial) > prices.score(point):
             break
         point = trial
     return point
-
-
-def with_graph(point: Point, graph: np.ndarray) -> Point:
-    """The Gaussian fit of c to `graph`, from which scoring can start."""
-    start = Point(point.sample, replace(point.process, graph=graph))
-    return climb(start, SEARCH_TOLERANCE, steps=2, terms=np.nonzero(graph[:0]))
 
 
 def edge_evidence(point: Point, prices: Prices) -> np.ndarray:
@@ -160,8 +163,8 @@ def edge_evidence(point: Point, prices: Prices) -> np.ndarray:
     # A pair that is joined the other way has had its say.
     evidence[present.T | ~prices.allowed] = 0
     if present.any():
-        terms = np.nonzero(present)
-        information = profile(point, terms)[0]
-        variances = solve(information, np.eye(len(information))).diagonal()
+        terms = terms_of(present)
+        information = _profile(point, terms)[0]
+        variances = np.abs(solve(information, np.eye(len(information))).diagonal())
         evidence[terms] = point.process.graph[terms] ** 2 / variances
     return evidence

@@ -1,103 +1,71 @@
 """The joint fit of a causal graph process: one likelihood for the graph and the coefficients."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from lagwise.linear.cgp_edges import (
-    Prices,
-    check_edge_count,
-    edge_evidence,
-    settle,
-    with_graph,
-)
-from lagwise.linear.cgp_likelihood import Point, climb
-from lagwise.linear.cgp_process import Process, ProcessFit
-from lagwise.linear.cgp_reversal import reverse_edges
-from lagwise.linear.cgp_start import graph_in_order, lagged_order
+from lagwise.linear.cgp_edges import Prices, edge_evidence, settle
+from lagwise.linear.cgp_likelihood import GaussianPoint, Point
+from lagwise.linear.cgp_process import ProcessFit
+from lagwise.linear.cgp_reversal import Reversals
+from lagwise.linear.cgp_search import Search
 from lagwise.linear.knowledge import Knowledge
 from lagwise.linear.moments import Sample
-from lagwise.linear.ordering import causal_order
 from lagwise.linear.pruning import edge_penalty
+
+TOLERANCE = 0.1
+POLISHES = 3
 
 
 def price_edges(sample: Sample, knowledge: Knowledge) -> Prices:
-    penalty = np.full((sample.size,) * 2, edge_penalty(sample.n_rows, 3 * sample.size))
-    if sample.shares is not None:
-        penalty /= np.maximum(sample.shares[0], 1e-3)
-    penalty[~knowledge.allowed[0]], penalty[knowledge.required[0]] = np.inf, -np.inf
-    return Prices(penalty)
-
-
-def _first_point(sample: Sample, prices: Prices) -> Point:
-    """The better of two starts: causes ordered by non-Gaussianity, and by who predicts whom."""
-    moments, size = sample.moments, sample.size
-    reduced = moments.reduced_form()
-    innovations = sample.residuals(reduced, moments.intercept(reduced))
-    covariance = moments.innovation_covariances()[-1]
-    orders = [
-        causal_order(innovations, prices.allowed, prices.required),
-        lagged_order(moments, prices),
-    ]
-    blank = Point(
-        sample, Process(np.zeros((size, size)), np.zeros((sample.lags + 1,) * 2), np.zeros(size))
+    """A candidate counts three times over, as it is tried both ways and through the lags."""
+    price = edge_penalty(sample.n_rows, 3 * sample.size)
+    return Prices.under(
+        knowledge, price if sample.shares is None else price / sample.shares[0].clip(1e-3)
     )
-    points, seen = [], set()
-    for order in orders:
-        ordered = prices.within(order)
-        graph = graph_in_order(covariance, sample.n_rows, ordered.penalty)
-        if (pattern := (graph != 0).tobytes()) not in seen:
-            seen.add(pattern)
-            check_edge_count(np.count_nonzero(graph))
-            points.append(settle(with_graph(blank, graph), ordered).with_noise())
-    return max(points, key=prices.score)
 
 
-def _polish(point: Point) -> Point:
-    for _ in range(3):
-        point = climb(point.with_noise(sharp=True), 0.1, steps=6)
-    return point
-
-
-def fit_process(
-    sample: Sample, knowledge: Knowledge, start: ProcessFit | None, search: bool
-) -> ProcessFit:
-    prices = price_edges(sample, knowledge)
-    point = (
-        _first_point(sample, prices) if start is None else Point(sample, start.process).with_noise()
-    )
-    if search:
-        point, oriented = reverse_edges(point, prices)
-        point = settle(point, prices)
-    point = climb(point, 0.1).with_noise()
-    evidence = edge_evidence(point, prices)[None]
-    likelihood = point.log_likelihood
-    point = _polish(point)
+def _as_fit(point: Point, evidence: np.ndarray, oriented: np.ndarray) -> ProcessFit:
     process = point.process
-    count = np.count_nonzero(process.graph) + len(process.free[0])
+    count = int(np.count_nonzero(process.graph)) + process.n_coefficients
     return ProcessFit(
         process.matrices,
         point.intercept,
         point.noise,
         evidence,
-        process.graph != 0,
-        likelihood,
+        oriented,
+        point.log_likelihood,
         count,
         process,
     )
 
 
-def describe(sample, process, knowledge):
+def describe(point: Point, prices: Prices, doubted: np.ndarray) -> ProcessFit:
+    """`point` with the evidence for each edge and its direction."""
+    evidence, shares = edge_evidence(point, prices)[None], point.sample.shares
+    evidence = evidence if shares is None else evidence * shares[:1]
+    return _as_fit(point, evidence, Reversals(point, prices).oriented(doubted))
+
+
+def fit_process(
+    sample: Sample, knowledge: Knowledge, start: ProcessFit | None, search: bool
+) -> ProcessFit:
+    """The best process for `sample`; from `start`, and with its edges unless `search`."""
+    if start is not None and not search:
+        point = GaussianPoint(sample, start.process).with_noise().climb(steps=2)
+        return _as_fit(point, start.evidence, start.oriented)
     prices = price_edges(sample, knowledge)
-    point = Point(sample, process).with_noise()
-    return ProcessFit(
-        process.matrices,
-        point.intercept,
-        point.noise,
-        edge_evidence(point, prices)[None],
-        process.graph != 0,
-        point.log_likelihood,
-        0,
-        process,
-    )
+    graphs = Search(sample, prices)
+    if start is None:
+        graphs.begin()
+    else:
+        graphs.offer(start.process)
+    point = settle(graphs.improve().climb().with_noise(), prices)
+    fit = describe(point, prices, graphs.doubted)
+    for _ in range(POLISHES if sample.shares is None else 0):
+        point = point.with_noise(sharp=True).climb(TOLERANCE, steps=6)
+    # The sharp densities fit a little of the noise too, so models are compared without them.
+    return replace(_as_fit(point, fit.evidence, fit.oriented), log_likelihood=fit.log_likelihood)
 
 
 def score_orders(sample, knowledge, orders):

@@ -7,9 +7,10 @@ from itertools import product
 import numpy as np
 
 from lagwise.errors import InputError
+from lagwise.linear.cgp_edges import Prices
 from lagwise.linear.cgp_filters import fit_filters, lasso
 from lagwise.linear.cgp_process import Process
-from lagwise.linear.cgp_start import graph_in_order, order_by_least
+from lagwise.linear.cgp_start import graph_at_prices, order_by_least
 from lagwise.linear.knowledge import Knowledge
 from lagwise.linear.moments import Sample
 from lagwise.linear.pruning import edge_penalty
@@ -53,14 +54,14 @@ def ica_order(innovations: np.ndarray, knowledge: Knowledge, seed: int | None) -
 def fit_coefficients(graph: np.ndarray, filters: np.ndarray, penalty: float) -> Process:
     """Eq. 19 on R_i = (I - A) R~_i."""
     size, coefficients = len(graph), np.zeros((len(filters),) * 2)
-    powers = Process(graph, coefficients, np.zeros(size)).powers.reshape(-1, size * size)
+    powers = Process(graph, coefficients).powers.reshape(-1, size * size)
     gram = powers @ powers.T
     moments = (filters - graph @ filters).reshape(len(filters), -1) @ powers.T
     for lag in range(1, len(filters)):
         count = min(lag + 1, len(powers))
         block = gram[:count, :count].copy()
         lasso(block, moments[lag, :count], penalty, coefficients[lag, :count])
-    return Process(graph, coefficients, np.zeros(size))
+    return Process(graph, coefficients)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,19 +76,15 @@ class Algorithm:
     def _run(self, sample: Sample, grid: Grid) -> list[Outcome]:
         moments, outcomes = sample.moments, []
         start = moments.reduced_form()
-        price = np.where(
-            self.knowledge.allowed[0], edge_penalty(sample.n_rows, sample.size), np.inf
-        )
-        price[self.knowledge.required[0]] = -np.inf
+        prices = Prices.under(self.knowledge, edge_penalty(sample.n_rows, sample.size))
         for first, third in product(grid[0], grid[2]):
             filters, objective = fit_filters(
                 sample.n_rows * moments.covariance, start, first, third
             )
             innovations = sample.residuals(filters, moments.intercept(filters))
-            rank = np.argsort(ica_order(innovations, self.knowledge, self.seed))
+            order = ica_order(innovations, self.knowledge, self.seed)
             covariance = innovations.T @ innovations / sample.n_rows
-            penalty = np.where(rank[:, None] > rank, price, np.inf)
-            graph = graph_in_order(covariance, sample.n_rows, penalty)
+            graph = graph_at_prices(covariance, sample.n_rows, prices.within(order))
             for second in grid[1]:
                 process = fit_coefficients(graph, filters, second)
                 outcomes.append(Outcome(process, filters, (first, second, third), objective))

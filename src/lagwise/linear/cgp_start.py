@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lagwise.linear.cgp_likelihood import solve
+from lagwise.linear.cgp_edges import Prices, solve
 from lagwise.linear.moments import Moments
 from lagwise.linear.pruning import select_terms
 
@@ -11,15 +11,14 @@ def order_by_least(objections: np.ndarray, required: np.ndarray) -> np.ndarray:
     """Causes first. `objections[a, b]` speaks against a before b; the largest is kept small."""
     objections = np.where(required, np.inf, objections)
     np.fill_diagonal(objections, 0)
-    left, order = np.arange(len(objections)), []
-    while len(left):
-        place = objections[left][:, left].max(axis=1).argmin()
-        order.append(left[place])
-        left = np.delete(left, place)
-    return np.array(order)
+    order, left = np.empty(len(objections), dtype=np.intp), np.ones(len(objections), dtype=bool)
+    for place in range(len(order)):
+        order[place] = first = np.where(left, objections.max(axis=1), np.inf).argmin()
+        left[first], objections[:, first] = False, 0
+    return order
 
 
-def lagged_order(moments: Moments, prices) -> np.ndarray:
+def lagged_order(moments: Moments, prices: Prices) -> np.ndarray:
     """An order in which the past of later variables says least about earlier ones."""
     size, lags = moments.size, moments.lags
     precision = solve(moments.covariance[size:, size:], np.eye(size * lags))
@@ -30,11 +29,11 @@ def lagged_order(moments: Moments, prices) -> np.ndarray:
     return order_by_least(explained, prices.required)
 
 
-def graph_in_order(covariance: np.ndarray, n_rows: int, penalty: np.ndarray) -> np.ndarray:
-    """Each variable's regression on the causes that earn their `penalty[effect, cause]`."""
+def graph_at_prices(covariance: np.ndarray, n_rows: int, prices: Prices) -> np.ndarray:
+    """Each variable's regression on the causes that earn their price."""
     return np.array(
         [
             select_terms(covariance, row, costs, variance=row[effect], n_rows=n_rows).weights
-            for effect, (row, costs) in enumerate(zip(covariance, penalty, strict=True))
+            for effect, (row, costs) in enumerate(zip(covariance, prices.penalty, strict=True))
         ]
     )

@@ -46,7 +46,7 @@ class Moments:
     def truncate(self, lags: int) -> "Moments":
         """The same rows with fewer lags."""
         width = (lags + 1) * self.size
-        return Moments(self.means[:width], self.covariance[:width, :width], lags)
+        return Moments(self.means[:width], self.covariance[:width, :width].copy(), lags)
 
     def intercept(self, matrices: np.ndarray) -> np.ndarray:
         """The intercept that gives `matrices[lag, effect, cause]` residuals of mean zero."""
@@ -146,13 +146,17 @@ class Sample:
         """rows x variables, with each variable contiguous in memory."""
         filters = -side_by_side(matrices)
         filters[:, : self.size] += np.eye(self.size)
+        return self.filtered(filters, intercept)
+
+    def filtered(self, filters: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """rows x filters: each of the `filters` applied to each window, less its offset."""
         if self._only_block is not None:
             result = filters @ self._only_block.T
         else:
-            result = np.empty((self.size, len(self.rows)))
+            result = np.empty((len(filters), len(self.rows)))
             for block in row_blocks(len(self.rows), filters.shape[1]):
                 result[:, block] = filters @ windows(self.values, self.rows[block], self.lags).T
-        result -= intercept[:, None]
+        result -= offsets[:, None]
         return result.T
 
     def correlate(self, signals: np.ndarray) -> np.ndarray:
@@ -164,4 +168,4 @@ class Sample:
                 signals[block].T @ windows(self.values, self.rows[block], self.lags)
                 for block in row_blocks(len(self.rows), (self.lags + 1) * self.size)
             )
-        return total - np.outer(signals.sum(axis=0), self.moments.means)
+        return total - signals.sum(axis=0)[:, None] * self.moments.means

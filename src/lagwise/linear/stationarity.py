@@ -108,14 +108,18 @@ def _is_own(drift: Drift, table: np.ndarray, bounds: np.ndarray) -> bool:
     others = (lag > 0) & (column > 0) & (column < size - 1)
     penalty = np.where(others, edge_penalty(len(rows), size), np.inf)
     penalty[[*own[1:], *time]] = -np.inf
-    start = others if 2 * others.sum() < len(rows) else None
     chosen = select_terms(
-        covariance, covariance[0], penalty, start=start, variance=covariance[0, 0], n_rows=len(rows)
+        covariance,
+        covariance[0],
+        penalty,
+        start=others,
+        variance=covariance[0, 0],
+        n_rows=len(rows),
     ).chosen
-    terms = [*own, *np.flatnonzero(chosen & others), *time]
-    covariance = covariance[np.ix_(terms, terms)]
     # Four lags describe a driven series only roughly, so it takes more to convict one.
     driven = (chosen & others).any()
+    terms = [*own, *np.flatnonzero(others & driven), *time]
+    covariance = covariance[np.ix_(terms, terms)]
     if drift == TREND:
         return _trend_statistic(covariance, len(rows)) > (DAMNING if driven else CLEAR)
     unit, slow = _root_statistics(covariance, len(rows))
@@ -125,7 +129,7 @@ def _is_own(drift: Drift, table: np.ndarray, bounds: np.ndarray) -> bool:
         return rough and SUSPECT < unit < 1.5 and slow > CLEAR
     # The differences of a series that was summed twice still have the unit root.
     second_unit, second_slow = _root_statistics(changes, len(rows), ORDER - 1)
-    return slow > CLEAR - 1 or (second_unit > UNIT_ROOT and second_slow > CLEAR)
+    return slow > CLEAR - 0.5 or (second_unit > UNIT_ROOT and second_slow > CLEAR)
 
 
 def find_drifts(columns: np.ndarray, bounds: np.ndarray) -> list[Drift | None]:
@@ -141,11 +145,12 @@ def find_drifts(columns: np.ndarray, bounds: np.ndarray) -> list[Drift | None]:
         [np.interp(steps, steps[has], it[has]) for it, has in zip(columns, seen, strict=True)]
     )
     time = positions / positions.max() - 0.5
+    partners = min(MOST_PARTNERS, len(window_rows(bounds, ORDER)) // (2 * ORDER))
     changes = np.diff(filled)
     changes /= np.linalg.norm(changes, axis=1, keepdims=True)
     for place, likeness in zip(accused, np.abs(changes[accused] @ changes.T), strict=True):
         likeness[place] = np.inf
-        table = np.column_stack([*filled[np.argsort(-likeness)[:MOST_PARTNERS]], time])
+        table = np.column_stack([*filled[np.argsort(-likeness)[:partners]], time])
         drift = drifts[place]
         assert drift is not None
         drifts[place] = drift if _is_own(drift, table, bounds) else MAY_WANDER
