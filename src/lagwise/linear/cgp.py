@@ -101,7 +101,7 @@ class CGPLiNGAM(LinearModel):
         if self.lags == "auto":
             orders = self._feasible(orders, data)
             widest = _in_noise_units(data, complete, orders[-1])[1]
-            samples = [replace(widest, lags=order) for order in orders]
+            samples = [widest.truncate(order) for order in orders]
             scores = [cgp_paper.normalised_aic(it, algorithm.fit(it).process) for it in samples]
             lags = self._choose_order(orders, np.array(scores))
 

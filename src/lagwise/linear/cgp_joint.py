@@ -15,14 +15,13 @@ from lagwise.linear.pruning import edge_penalty
 
 TOLERANCE = 0.1
 POLISHES = 3
+NEARLY_COMPLETE = 0.95  # past this, filled cells would blur a sharp peak or fake one
 
 
 def price_edges(sample: Sample, knowledge: Knowledge) -> Prices:
     """A candidate counts three times over, as it is tried both ways and through the lags."""
     price = edge_penalty(sample.n_rows, 3 * sample.size)
-    return Prices.under(
-        knowledge, price if sample.shares is None else price / sample.shares[0].clip(1e-3)
-    )
+    return Prices.under(knowledge, price if sample.shares is None else price / sample.shares[0])
 
 
 def _as_fit(point: Point, evidence: np.ndarray, oriented: np.ndarray) -> ProcessFit:
@@ -62,12 +61,28 @@ def fit_process(
         graphs.offer(start.process)
     point = settle(graphs.improve().climb().with_noise(), prices)
     fit = describe(point, prices, graphs.doubted)
-    for _ in range(POLISHES if sample.shares is None else 0):
+    for _ in range(POLISHES if sample.share > NEARLY_COMPLETE else 0):
         point = point.with_noise(sharp=True).climb(TOLERANCE, steps=6)
     # The sharp densities fit a little of the noise too, so models are compared without them.
     return replace(_as_fit(point, fit.evidence, fit.oriented), log_likelihood=fit.log_likelihood)
 
 
-def score_orders(sample, knowledge, orders):
-    covariances = sample.moments.innovation_covariances()[list(orders)]
-    return sample.n_rows * np.linalg.slogdet(covariances)[1] + 2 * np.array(orders) * sample.size**2
+def score_orders(sample: Sample, knowledge: Knowledge, orders: range) -> np.ndarray:
+    """For each order, minus twice the log posterior, plus 2 a coefficient and ln n a lag.
+
+    The graph is searched once, at the order that a free VAR's AIC suggests.
+    """
+    covariances = sample.moments.innovation_covariances()[orders.start : orders.stop]
+    n_rows, size = sample.n_rows * sample.share, sample.size
+    guess = np.argmin(n_rows * np.linalg.slogdet(covariances)[1] + 2 * size**2 * np.array(orders))
+    first = sample.truncate(orders[guess])
+    graphs = Search(first, price_edges(first, knowledge))
+    graphs.begin()
+    process = graphs.improve().process
+    fits = [GaussianPoint(sample.truncate(it), process.with_lags(it)).climb() for it in orders]
+    # One set of densities for all orders, so that their differences are not the densities' chance.
+    noise, scores = fits[-1].with_noise().climb().with_noise().noise, []
+    for fit in fits:
+        value = Point(fit.sample, fit.process, noise).climb().value * sample.share
+        scores.append(2 * fit.process.n_coefficients + fit.process.lags * np.log(n_rows) - value)
+    return np.array(scores)

@@ -35,7 +35,7 @@ class Reversals:
     def __init__(self, point: GaussianPoint, prices: Prices) -> None:
         process, sample = point.process, point.sample
         self.graph, self.prices, self.n_rows = process.graph, prices, sample.n_rows
-        self.present = process.graph != 0
+        self.present, self.decisive = process.graph != 0, DECISIVE / sample.share
         signals = process.signals
         maps = np.concatenate([signals, process.filters + process.graph @ signals])
         self.covariance = maps @ sample.moments.covariance @ maps.T
@@ -115,9 +115,11 @@ class Reversals:
             if not firm[effect, cause]:
                 continue
             pair = effect, cause
-            known[pair] = self._gain(pair, self._reversed(*pair, False), False) < -DECISIVE
+            known[pair] = self._gain(pair, self._reversed(*pair, False), False) < -self.decisive
             if not known[pair]:
-                firm[pair] = self._gain(pair, self._reversed(*pair, True), True) < -DECISIVE / 2
+                firm[pair] = (
+                    self._gain(pair, self._reversed(*pair, True), True) < -self.decisive / 2
+                )
         return compelled(self.present, known, firm)
 
 

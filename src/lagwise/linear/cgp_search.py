@@ -94,5 +94,9 @@ class Search:
     def doubted(self) -> np.ndarray:
         """`[effect, cause]`: the pairs that some nearly as good graph joins the other way."""
         size = self.sample.size
-        rivals = [it for it, score in self.scores.items() if score > self.best_score - DECISIVE]
+        rivals = [
+            it
+            for it, score in self.scores.items()
+            if score > self.best_score - DECISIVE / self.sample.share
+        ]
         return np.frombuffer(b"".join(rivals), dtype=bool).reshape(-1, size, size).any(axis=0).T

@@ -1,41 +1,93 @@
-"""Fitting a linear model through gaps, by stochastic EM."""
+"""Fitting a linear model through gaps, by stochastic EM.
+
+The gaps are first drawn under a free VAR, which favours no graph. Then the model and the draws are
+updated in turn, and the last fit is to several draws together, which averages their chance away.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
 from lagwise.linear.fit import Estimate, LinearFit
-from lagwise.linear.gaps import Gaps
-from lagwise.linear.guards import Prepared
-from lagwise.linear.moments import Sample, window_rows
+from lagwise.linear.gaps import Gaps, band_width, interpolate
+from lagwise.linear.guards import Prepared, rows_needed
+from lagwise.linear.metropolis import refresh
+from lagwise.linear.moments import Moments, Sample, lag_moments, window_rows
+
+SEGMENT_CELLS = 30_000_000  # of the band that is factored at once
+POOL_CELLS = 4_000_000  # of the draws that are fitted together
+MOST_DRAWS = 12
+MOST_TURNS = 24
 
 
-def _stack(data: Prepared, draws: np.ndarray, lags: int) -> Sample:
-    rows = window_rows(data.bounds, lags)
-    seen = (~np.isnan(data.values)).astype(float)
-    shares = np.array([seen[rows].T @ seen[rows - lag] for lag in range(lags + 1)]) / len(rows)
-    stacked = (rows + len(data.values) * np.arange(len(draws))[:, None]).ravel()
-    return Sample(np.concatenate(draws), stacked, lags, len(rows), shares)
+class _Filler:
+    """Draws of the gaps of `data`, as `[draw, step, variable]`."""
+
+    def __init__(self, data: Prepared, lags: int, rng: np.random.Generator) -> None:
+        self.data, self.lags, self.rng = data, lags, rng
+        self.rows, self.missing = window_rows(data.bounds, lags), np.isnan(data.values)
+        self.cells = np.nonzero(self.missing)
+        seen = (~self.missing).astype(np.float32)
+        pairs = [seen[self.rows].T @ seen[self.rows - lag] for lag in range(lags + 1)]
+        self.shares = np.maximum(pairs, 1, dtype=float) / len(self.rows)
+        # EM closes in at about the rate at which information is missing.
+        lost = 1 - self.shares[0].diagonal().min() * self.shares[0].mean()
+        self.turns = int(np.clip(np.log(1e-3) / np.log(np.clip(lost, 0.01, 0.99)), 2, MOST_TURNS))
+        self.n_draws = int(np.clip(min(25 * lost, POOL_CELLS / seen.size), 1, MOST_DRAWS))
+
+    def sample(self, draws: np.ndarray) -> Sample:
+        stacked = (self.rows + draws.shape[1] * np.arange(len(draws))[:, None]).ravel()
+        values = draws.reshape(-1, draws.shape[2])
+        return Sample(values, stacked, self.lags, len(self.rows), self.shares)
+
+    def gaussian(self, last: np.ndarray, model: tuple[np.ndarray, ...], count: int) -> np.ndarray:
+        """`count` draws under Gaussian noise. A large table is redrawn a segment at a time."""
+        values, bounds, steps = self.data.values, self.data.bounds, self.cells[0]
+        per_segment = SEGMENT_CELLS // band_width(steps, self.lags)
+        if len(steps) <= per_segment:
+            return Gaps(values, bounds, *model).draw(self.rng, count)
+        draw, cuts = last.copy(), [*np.unique(steps[::per_segment]), len(values)]
+        for first, stop in zip(cuts, cuts[1:], strict=False):
+            low, high = max(first - self.lags, 0), min(stop + self.lags, len(values))
+            draw[first:stop] = values[first:stop]
+            inside = np.unique(bounds.clip(low, high)) - low
+            draw[low:high] = Gaps(draw[low:high], inside, *model).draw(self.rng, 1)[0]
+        return draw[None]
+
+
+def _free_model(moments: Moments, slack: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The least-squares VAR with `slack` added to each variance: matrices, intercept, deviation."""
+    loose = moments.covariance + np.diag(np.tile(slack, moments.lags + 1))
+    moments = replace(moments, covariance=loose)
+    root = np.linalg.cholesky(moments.innovation_covariances()[-1])
+    unmix = root.diagonal()[:, None] * np.linalg.inv(root)
+    matrices = unmix @ moments.reduced_form()
+    matrices[0] = np.eye(len(root)) - unmix
+    return matrices, moments.intercept(matrices), root.diagonal()
 
 
 def first_sample(data: Prepared, lags: int, rng: np.random.Generator) -> Sample:
-    """All windows, with any gaps drawn under a free VAR, which favours no graph."""
-    rows = window_rows(data.bounds, lags)
-    missing = np.isnan(data.values)
-    if not missing.any():
-        sample = Sample(data.values, rows, lags, len(rows))
-        data.check_determined(sample.moments)
-        return sample
-    draws = np.where(missing, rng.standard_normal(missing.shape), data.values)[None]
-    for _ in range(30):
-        moments = _stack(data, draws, lags).moments
-        root = np.linalg.cholesky(moments.innovation_covariances()[-1])
-        unmix = root.diagonal()[:, None] * np.linalg.inv(root)
-        matrices = unmix @ moments.reduced_form()
-        matrices[0] = np.eye(len(root)) - unmix
-        gaps = Gaps(
-            data.values, data.bounds, matrices, moments.intercept(matrices), root.diagonal()
-        )
-        draws = gaps.draw(rng, 2)
-    return _stack(data, draws, lags)
+    """All windows, with any gaps drawn under a free VAR."""
+    complete = ~np.isnan(data.values).any(axis=1)
+    rows = window_rows(data.bounds, lags, complete)
+    whole = Sample(data.values, rows, lags, len(rows))
+    if len(rows) >= 2 * rows_needed(whole.size, lags) or complete.all():
+        data.check_determined(whole.moments)
+    if complete.all():
+        return whole
+
+    filler = _Filler(data, lags, rng)
+    draws = interpolate(data.values.T).T[None]
+    # Where a column has few readings for its many regressors, plain EM would end up fitting them
+    # exactly. A ridge in proportion to the noise prevents that.
+    crowding = whole.size * (lags + 1) / np.count_nonzero(~filler.missing, axis=0)
+    variance = np.diff(draws[0], axis=0).var(axis=0)
+    for turn in range(filler.turns + 1):
+        moments = lag_moments(draws[0], filler.rows, lags)
+        model = _free_model(moments, np.minimum(crowding**2, 0.2) * variance + 1e-12)
+        variance = model[2] ** 2
+        draws = filler.gaussian(draws[0], model, filler.n_draws if turn == filler.turns else 1)
+    return filler.sample(draws)
 
 
 def fit_through_gaps(
@@ -43,9 +95,23 @@ def fit_through_gaps(
 ) -> tuple[LinearFit, Sample]:
     """Fit the `first_sample`, then redraw its gaps and refit in turn. Returns the last of each."""
     fit = estimate(sample, None, True)
-    for turn in range(0 if sample.shares is None else 12):
-        offset = fit.intercept + fit.noise.mean
-        gaps = Gaps(data.values, data.bounds, fit.matrices, offset, fit.noise.deviation)
-        sample = _stack(data, gaps.draw(rng, 4), sample.lags)
-        fit = estimate(sample, fit, turn % 4 == 3)
+    if sample.shares is None:
+        return fit, sample
+    filler = _Filler(data, sample.lags, rng)
+    draws = sample.values[None, : len(data.values)]
+    chains = -(-filler.n_draws // CHAINDIV)
+    for stage in range(2):
+        model = fit.matrices, fit.intercept + fit.noise.mean, fit.noise.deviation
+        draws, pool = filler.gaussian(draws[0], model, chains), []
+        for _ in range(filler.turns):
+            residuals = filler.sample(draws).residuals(fit.matrices, fit.intercept)
+            refresh(draws, residuals, filler.rows, filler.cells, fit, rng, SWEEPS)
+            pool = [*pool, *draws.copy()][-filler.n_draws :]
+            fit = estimate(filler.sample(draws), fit, False)
+        sample = filler.sample(np.array(pool))
+        fit = estimate(sample, fit, True)
     return fit, sample
+
+
+CHAINDIV = 4
+SWEEPS = 2

@@ -73,6 +73,13 @@ class Noise:
         _evaluate(columns, self.unit, self.costs, self.slopes, totals, scores)
         return totals, scores.T
 
+    def tabulate(self, deviations: np.ndarray) -> np.ndarray:
+        """`[variable, point]`: the negative log density, up to a constant, so many `deviations` out."""
+        points = deviations * (self.deviation / self.unit)[:, None]
+        return np.array(
+            [np.interp(at, GRID, it) for at, it in zip(points, self.costs, strict=True)]
+        )
+
     def draw(self, rng: np.random.Generator, n_rows: int) -> np.ndarray:
         """rows x variables of noise, shifted to mean zero."""
         masses = np.exp(-self.costs) * WIDTHS

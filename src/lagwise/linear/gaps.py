@@ -10,12 +10,27 @@ from scipy.linalg.lapack import dpbtrf, dtbtrs
 from lagwise.errors import InputError
 from lagwise.linear.moments import side_by_side, window_rows
 
+MOST_BAND_CELLS = 500_000_000
+
 
 def equation_filters(matrices: np.ndarray) -> np.ndarray:
     """`[lag, effect, cause]` such that the residual is the sum of filters[i] x(k - i)."""
     filters = -matrices
     filters[0] += np.eye(matrices.shape[1])
     return filters
+
+
+def interpolate(columns: np.ndarray) -> np.ndarray:
+    """`columns` (variables x steps) with straight lines across their gaps: a first guess."""
+    steps, seen = np.arange(columns.shape[1]), ~np.isnan(columns)
+    return np.array(
+        [np.interp(steps, steps[has], it[has]) for it, has in zip(columns, seen, strict=True)]
+    )
+
+
+def band_width(steps: np.ndarray, lags: int) -> int:
+    """The most missing cells, at the sorted `steps`, that one cell shares an equation with."""
+    return int((np.searchsorted(steps, steps + lags, side="right") - np.arange(len(steps))).max())
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -62,7 +77,12 @@ class Gaps:
         filters = equation_filters(matrices) / deviation[:, None]
         wide = side_by_side(filters)
         gram = (wide.T @ wide).reshape(lags + 1, size, lags + 1, size)
-        width = (np.searchsorted(steps, steps + lags, side="right") - np.arange(len(steps))).max()
+        width = band_width(steps, lags)
+        if len(steps) * width > MOST_BAND_CELLS:
+            raise InputError(
+                f"Filling {len(steps):,} gaps at once would take {len(steps) * width / 1.25e8:.1f} "
+                f"GB; the limit is {MOST_BAND_CELLS / 1.25e8:.0f}. Fill the rows in parts."
+            )
         band = np.zeros((len(steps), width))
         _fill_band(steps.copy(), columns.copy(), modelled, gram, band)
         band[:, 0] += ~modelled[steps] / spread[columns]

@@ -132,6 +132,18 @@ class Sample:
     def weight(self) -> float:
         return self.n_rows / len(self.rows)
 
+    @property
+    def share(self) -> float:
+        """The typical share of a term's evidence that rests on observed cells."""
+        return 1.0 if self.shares is None else float(self.shares.mean())
+
+    def truncate(self, lags: int) -> "Sample":
+        """The same rows with fewer lags."""
+        shares = None if self.shares is None else self.shares[: lags + 1]
+        shorter = Sample(self.values, self.rows, lags, self.n_rows, shares)
+        vars(shorter)["moments"] = self.moments.truncate(lags)
+        return shorter
+
     @cached_property
     def moments(self) -> Moments:
         return lag_moments(self.values, self.rows, self.lags)

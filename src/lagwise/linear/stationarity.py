@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from lagwise.linear.gaps import interpolate
 from lagwise.linear.moments import lag_moments, window_rows, windows
 from lagwise.linear.pruning import edge_penalty, select_terms
 
@@ -140,10 +141,7 @@ def find_drifts(columns: np.ndarray, bounds: np.ndarray) -> list[Drift | None]:
     accused = [place for place, drift in enumerate(drifts) if drift in (TREND, WANDERS)]
     if not accused:
         return drifts
-    seen = ~np.isnan(columns)
-    filled = np.array(
-        [np.interp(steps, steps[has], it[has]) for it, has in zip(columns, seen, strict=True)]
-    )
+    filled = interpolate(columns)
     time = positions / positions.max() - 0.5
     partners = min(MOST_PARTNERS, len(window_rows(bounds, ORDER)) // (2 * ORDER))
     changes = np.diff(filled)
