@@ -10,12 +10,11 @@ from lagwise.linear.cgp_process import ProcessFit
 from lagwise.linear.cgp_reversal import Reversals
 from lagwise.linear.cgp_search import Search
 from lagwise.linear.knowledge import Knowledge
-from lagwise.linear.moments import Sample
+from lagwise.linear.moments import NEARLY_COMPLETE, Sample
 from lagwise.linear.pruning import edge_penalty
 
 TOLERANCE = 0.1
 POLISHES = 3
-NEARLY_COMPLETE = 0.95  # past this, filled cells would blur a sharp peak or fake one
 
 
 def price_edges(sample: Sample, knowledge: Knowledge) -> Prices:
@@ -61,6 +60,7 @@ def fit_process(
         graphs.offer(start.process)
     point = settle(graphs.improve().climb().with_noise(), prices)
     fit = describe(point, prices, graphs.doubted)
+    # Many filled cells would blur a sharp peak, or fake one.
     for _ in range(POLISHES if sample.share > NEARLY_COMPLETE else 0):
         point = point.with_noise(sharp=True).climb(TOLERANCE, steps=6)
     # The sharp densities fit a little of the noise too, so models are compared without them.

@@ -5,6 +5,7 @@ updated in turn, and the last fit is to several draws together, which averages t
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from lagwise.linear.fit import Estimate, LinearFit
 from lagwise.linear.gaps import Gaps, band_width, interpolate
 from lagwise.linear.guards import Prepared, rows_needed
 from lagwise.linear.metropolis import refresh
-from lagwise.linear.moments import Moments, Sample, lag_moments, window_rows
+from lagwise.linear.moments import NEARLY_COMPLETE, Moments, Sample, lag_moments, window_rows
 
 SEGMENT_CELLS = 30_000_000  # of the band that is factored at once
 POOL_CELLS = 4_000_000  # of the draws that are fitted together
@@ -47,7 +48,7 @@ class _Filler:
         if len(steps) <= per_segment:
             return Gaps(values, bounds, *model).draw(self.rng, count)
         draw, cuts = last.copy(), [*np.unique(steps[::per_segment]), len(values)]
-        for first, stop in zip(cuts, cuts[1:], strict=False):
+        for first, stop in pairwise(cuts):
             low, high = max(first - self.lags, 0), min(stop + self.lags, len(values))
             draw[first:stop] = values[first:stop]
             inside = np.unique(bounds.clip(low, high)) - low
@@ -93,25 +94,27 @@ def first_sample(data: Prepared, lags: int, rng: np.random.Generator) -> Sample:
 def fit_through_gaps(
     data: Prepared, sample: Sample, estimate: Estimate, rng: np.random.Generator
 ) -> tuple[LinearFit, Sample]:
-    """Fit the `first_sample`, then redraw its gaps and refit in turn. Returns the last of each."""
-    fit = estimate(sample, None, True)
+    """Fit the `first_sample`, then redraw its gaps and refit in turn. Returns the last of each.
+
+    Draws made without an edge hide the evidence for it, so an edge that is missed stays missed.
+    The first searches therefore count filled cells as seen, and only the last ones discount them.
+    """
     if sample.shares is None:
-        return fit, sample
+        return estimate(sample, None, True), sample
     filler = _Filler(data, sample.lags, rng)
+    generous = np.ones_like(filler.shares)
+    stages = [generous, filler.shares] * (sample.share < NEARLY_COMPLETE) + [filler.shares]
+    fit = estimate(replace(sample, shares=stages[0]), None, True)
     draws = sample.values[None, : len(data.values)]
-    chains = -(-filler.n_draws // CHAINDIV)
-    for stage in range(2):
+    for shares in stages:
         model = fit.matrices, fit.intercept + fit.noise.mean, fit.noise.deviation
-        draws, pool = filler.gaussian(draws[0], model, chains), []
-        for _ in range(filler.turns):
+        draws = filler.gaussian(draws[0], model, -(-filler.n_draws // 4))
+        pool: list[np.ndarray] = []
+        for _ in range(max(2 * filler.turns // 3, 2)):
             residuals = filler.sample(draws).residuals(fit.matrices, fit.intercept)
-            refresh(draws, residuals, filler.rows, filler.cells, fit, rng, SWEEPS)
+            refresh(draws, residuals, filler.rows, filler.cells, fit, rng)
             pool = [*pool, *draws.copy()][-filler.n_draws :]
             fit = estimate(filler.sample(draws), fit, False)
-        sample = filler.sample(np.array(pool))
+        sample = replace(filler.sample(np.array(pool)), shares=shares)
         fit = estimate(sample, fit, True)
     return fit, sample
-
-
-CHAINDIV = 4
-SWEEPS = 2

@@ -74,7 +74,7 @@ class Noise:
         return totals, scores.T
 
     def tabulate(self, deviations: np.ndarray) -> np.ndarray:
-        """`[variable, point]`: the negative log density, up to a constant, so many `deviations` out."""
+        """`[variable, point]`: the negative log density so many `deviations` from zero."""
         points = deviations * (self.deviation / self.unit)[:, None]
         return np.array(
             [np.interp(at, GRID, it) for at, it in zip(points, self.costs, strict=True)]

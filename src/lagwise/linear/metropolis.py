@@ -7,6 +7,7 @@ from lagwise.linear.fit import LinearFit
 from lagwise.linear.gaps import equation_filters
 
 REACH, KNOTS = 8.0, 513  # a density is tabulated to this many deviations on each side
+SWEEPS = 2
 
 
 def refresh(
@@ -16,7 +17,6 @@ def refresh(
     cells: tuple[np.ndarray, ...],
     fit: LinearFit,
     rng: np.random.Generator,
-    sweeps: int,
 ) -> None:
     """Metropolis sweeps over the `cells` of each of `draws[draw, step, variable]`, in place.
 
@@ -33,7 +33,7 @@ def refresh(
     places, scaled = np.array(cells), np.zeros((n_steps, size))
     for draw, own in zip(draws, np.split(residuals, n_draws), strict=True):
         scaled[rows] = own / noise.deviation
-        for _ in range(sweeps):
+        for _ in range(SWEEPS):
             chance = rng.standard_normal(len(cells[0])), rng.standard_exponential(len(cells[0]))
             _sweep(draw, scaled, modelled, places, starts, offsets, filters[terms], costs, *chance)
 
@@ -58,7 +58,7 @@ def _sweep(
     normals: np.ndarray,
     thresholds: np.ndarray,
 ) -> None:
-    """Variable v enters the residuals at the (lag, effect) `offsets[:, starts[v]:starts[v + 1]]`."""
+    """Variable v enters residuals at the (lag, effect) `offsets[:, starts[v]:starts[v + 1]]`."""
     for cell in range(cells.shape[1]):
         step, variable = cells[0, cell], cells[1, cell]
         if not modelled[step]:

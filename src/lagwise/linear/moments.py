@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dpotrf, dtrtrs
 from lagwise.errors import InputError
 
 BLOCK_CELLS = 1 << 18  # windows are gathered this many cells at a time, to stay in the cache
+NEARLY_COMPLETE = 0.95  # the `Sample.share` above which filled cells change little
 NO_NOISE = 1e-13  # of a variance; below this, rounding error decides a regression
 
 
