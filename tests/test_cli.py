@@ -243,7 +243,7 @@ def test_bad_input_gets_its_cause_and_writes_nothing(fit, table, tmp_path, chang
 
 def test_an_influence_network_from_categories_and_numbers(fit, tmp_path):
     rng = np.random.default_rng(0)
-    source = np.repeat(rng.integers(2, size=1000), 2)
+    source = np.cumsum(rng.random(2000) < 0.3) % 2
     follower = np.roll(source, 1) ^ (rng.random(2000) < 0.1)
 
     def sensor(state):

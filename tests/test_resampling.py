@@ -29,7 +29,7 @@ def test_true_edges_come_back_and_their_intervals_are_near_the_textbook_width(re
     assert (edges.drop(true)["probability"] < 0.5).all()
     edge = edges.loc["x1", "x2", 1]
     least_squares_error = np.sqrt(2 / 800) / fitted[1].values[:, 1].std()
-    assert 0.5 < (edge.high - edge.low) / (3.29 * least_squares_error) < 1.6
+    assert 0.5 < (edge.high - edge.low) / (3.29 * least_squares_error) < 1.4
     assert result.probabilities().loc["x1", "x2"] == 1
 
 
@@ -51,14 +51,16 @@ def test_blocks_keep_their_lags_and_cross_no_recording():
     for seed in range(20):
         drawn = resample(series, 3, 24, np.random.default_rng(seed))
         assert (np.diff(drawn.values[:, 0])[drawn.positions[1:] > 0] == 1).all()
-        targets |= set(drawn.values[drawn.positions >= 3, 0])
+        fitted_rows = drawn.values[drawn.positions >= 3, 0]
+        assert 360 < len(fitted_rows) == len(set(fitted_rows)) < 440
+        targets |= set(fitted_rows)
     assert targets == set(series.values[series.positions >= 3, 0])
 
 
 def test_many_recordings_are_drawn_whole():
     drawn = resample(as_series(np.arange(200.0).reshape(40, 5, 1)), 2, 16, np.random.default_rng(0))
     assert (drawn.values[:, 0] % 5 == drawn.positions).all()
-    assert drawn.n_steps == 200
+    assert drawn.n_steps == len(np.unique(drawn.values)) == 100
 
 
 def test_failed_and_empty_refits_are_counted(result):

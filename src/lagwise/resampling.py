@@ -119,7 +119,9 @@ class Bootstrap:
 
     def _n_fits(self) -> int:
         if len(self.failures) == self.n_replicates:
-            raise InputError(f"Every bootstrap refit failed: {self.failures['failure'].iloc[0]}")
+            raise InputError(
+                f"Every bootstrap refit, each to half of the data, failed: {self.failures['failure'].iloc[0]}"
+            )
         return self.n_replicates - len(self.failures)
 
 
@@ -134,7 +136,7 @@ def bootstrap(
     random_state: int = 0,
     progress: bool = True,
 ) -> Bootstrap:
-    """Refit `model`, with its order and settings, on resamples of the data that it was fitted to.
+    """Refit `model`, with its order and settings, on random halves of the data it was fitted to.
 
     The numbers do not depend on `n_jobs`, the most processes to use (-1: one for each core).
     """
@@ -172,7 +174,7 @@ def run_replicates(
 
 
 def without_outliers(series: Series, model: Estimator) -> Series:
-    """`series` with gaps where `model` set a reading aside; drawn twice, it might look real."""
+    """`series` with gaps where `model` set a reading aside, so that refits agree on them."""
     outliers = getattr(model, "outliers_", None)
     if outliers is None or outliers.empty:
         return series
@@ -186,10 +188,13 @@ def without_outliers(series: Series, model: Estimator) -> Series:
 
 
 def resample(series: Series, lead_in: int, memory: int, rng: np.random.Generator) -> Series:
-    """Draw whole recordings where there are many, or else blocks of steps, with replacement.
+    """A random half of the recordings where there are many, or else of the blocks of steps.
 
-    Each block is a recording of its own, and starts `lead_in` steps early so that no row loses
-    its lags. It spans `memory` steps if that leaves enough blocks.
+    An estimate from a half varies around the whole's as much as the whole's does around the truth.
+    Drawing with replacement would do so too, but a search takes repeated rows for evidence.
+
+    A block starts `lead_in` steps early, so that no row loses its lags, and spans `memory` steps
+    if that leaves enough blocks. Each run of blocks is a recording of its own.
     """
     starts, stops = series.bounds[:-1], series.bounds[1:]
     if len(starts) < FEWEST_BLOCKS:
@@ -199,10 +204,12 @@ def resample(series: Series, lead_in: int, memory: int, rng: np.random.Generator
         ends = np.repeat(stops, [len(first) for first in firsts])
         starts = np.concatenate(firsts) - lead_in
         stops = np.minimum(starts + lead_in + length, ends)
-    drawn = rng.integers(len(starts), size=len(starts))
-    lengths = (stops - starts)[drawn]
-    bounds = np.append(0, lengths.cumsum())
-    rows = np.arange(bounds[-1]) + np.repeat(starts[drawn] - bounds[:-1], lengths)
+    drawn = np.sort(rng.permutation(len(starts))[: (len(starts) + 1) // 2])
+    starts, stops = starts[drawn], stops[drawn]
+    seams = (starts[1:] + lead_in != stops[:-1]) | np.isin(starts[1:], series.bounds)
+    starts, stops = starts[np.append(True, seams)], stops[np.append(seams, True)]
+    bounds = np.append(0, np.cumsum(stops - starts))
+    rows = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], stops - starts)
     return replace(series, values=series.values[rows], bounds=bounds, times=None, recordings=None)
 
 
@@ -212,7 +219,7 @@ def _run(
     from joblib import Parallel, delayed, parallel_config
 
     settings = model.get_params() | {"lags": vars(model)["lags_"]}
-    if "check_stationarity" in settings:  # the data has passed; shuffled blocks are no test of it
+    if "check_stationarity" in settings:  # the data has passed; its pieces are no test of it
         settings["check_stationarity"] = False
     template = type(model)(**settings)
     # One thread, here as in the workers, keeps sums in the same order.
@@ -249,5 +256,4 @@ def _refit(template: Estimator, series: Series, seed: int, number: int) -> pd.Da
 
 
 def _interval(draws: np.ndarray, level: float) -> np.ndarray:
-    # At these positions a further draw falls inside with chance `level`, however few there are.
-    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from lagwise.data.convert import as_series, select_variables
 from lagwise.data.series import Series
 from lagwise.data.verdicts import FALSE_ALARMS, N_STRETCHES, Check, judge, stretch_of_rows
-from lagwise.errors import quoted
+from lagwise.errors import InputError, quoted
 from lagwise.estimator import Estimator
 from lagwise.linear.checks import check_linear
 from lagwise.linear.dynamics import LinearDynamics
@@ -17,6 +17,7 @@ from lagwise.linear.dynamics import LinearDynamics
 FEWEST_STEPS = 1_500
 MOST_STATES = 12
 LEAST_DRIFT = 0.25
+MOST_CELLS_TO_REFIT = 200_000
 
 
 def check_assumptions(
@@ -26,8 +27,9 @@ def check_assumptions(
     series = select_variables(as_series(data, time=time, recording=recording), model.variables_)
     if isinstance(model, LinearDynamics):
         return pd.DataFrame(check_linear(model, series))
-    series = select_variables(series, [n for n in series.variables if n not in model.left_out_])
-    return pd.DataFrame([_steady_states(series), _enough_data(series), _common_driver(model)])
+    modelled = select_variables(series, [n for n in series.variables if n not in model.left_out_])
+    checks = [_steady_states(modelled), _enough_data(modelled), _common_driver(model)]
+    return pd.DataFrame([*checks, _helps_to_predict(model, series)])
 
 
 def _steady_states(series: Series) -> Check:
@@ -85,3 +87,25 @@ def _common_driver(model: Estimator) -> Check:
         "A driver of them all, such as the weather or the time of day, would look like this.",
         f"{finding} A driver of just a few processes can still pass for an influence.",
     )
+
+
+def _helps_to_predict(model: Any, series: Series) -> Check:
+    from lagwise.influence.holdout import compare_held_out
+
+    assumption = "The influences carry over to new data"
+    if model.edges_.empty:
+        return Check(assumption, "not needed", "No influence was found.")
+    if series.values.size > MOST_CELLS_TO_REFIT:
+        finding = "This takes two more fits; lagwise.influence.holdout.compare_held_out runs them."
+        return Check(assumption, "not checked", finding)
+    try:
+        held_out = compare_held_out(model, series)
+    except InputError as error:
+        return Check(assumption, "not checked", str(error))
+    finding = (
+        f"Fitted without the last {held_out.n_slices:,} steps, the network gives them a "
+        f"log-likelihood of {held_out.coupled:.2f} a step, against {held_out.independent:.2f} for "
+        "independent processes."
+    )
+    advice = "The influences may be chance, or may have changed over the record."
+    return judge(assumption, [finding] * (held_out.gain <= 0), advice, finding)
