@@ -13,6 +13,7 @@ from lagwise.data.series import Series
 from lagwise.errors import InputError, check_count, quoted
 from lagwise.estimator import Estimator
 from lagwise.influence.coding import MOST_SYMBOLS, encode, learn_coding
+from lagwise.influence.joint import fit_joint
 from lagwise.influence.paper import PaperSettings, fit_paper
 from lagwise.influence.problem import Problem, Solution
 from lagwise.influence.queries import InfluenceQueries
@@ -142,7 +143,7 @@ class InfluenceNetwork(InfluenceQueries, Estimator):
 
     def _solve(self, problem: Problem) -> Solution:
         if self.method == "joint":
-            raise InputError("Only `method=paper` is available.")
+            return fit_joint(problem)
         settings = PaperSettings(
             self.structure if isinstance(self.structure, str) else "given",
             self.criterion,

@@ -63,6 +63,15 @@ class Wiring:
     def stages(self, block: int) -> range:
         return range(self.blocks[block][1][-1][1] + 1)
 
+    def inputs_of(self, chain: int) -> list[Input]:
+        """The inputs of the chain's first block."""
+        return self.blocks[self.block_start[chain]][1]
+
+    def span(self, chain: int, stage: int) -> np.ndarray:
+        """The cells of one table of the chain's first block."""
+        rows = prod(self.sizes[parent] for parent, lag in self.inputs_of(chain) if lag <= stage)
+        return self.offsets[self.block_start[chain], stage] + np.arange(rows * self.sizes[chain])
+
     def view(self, cells: np.ndarray, block: int, stage: int) -> np.ndarray:
         """One table of the flat `cells`: an axis for each input, in order, then the state."""
         chain, group = self.blocks[block]

@@ -1,0 +1,196 @@
+"""The parameters of the default model, carried from one structure to the next."""
+
+import numpy as np
+
+from lagwise.influence.ascent import Ascent, Table
+from lagwise.influence.chains import Chain, join_chains, smooth
+from lagwise.influence.contrasts import (
+    CONSTANT,
+    FIRST_SLICE,
+    START,
+    Contrasts,
+    Weights,
+    basis,
+    own_terms,
+)
+from lagwise.influence.evidence import Links, Moments
+from lagwise.influence.gibbs import (
+    NO_TRACE,
+    Sampler,
+    Trace,
+    blank_beliefs,
+    likeliest,
+    split_beliefs,
+)
+from lagwise.influence.grouping import emission_prior
+from lagwise.influence.model import Family, Network
+from lagwise.influence.wiring import Leaves, Wiring
+
+N_FOLDS = 12
+TABLE_ODDS = 2.0  # nats that a table must gain, for the variance that it estimates
+FIRST_SLICE_SPREAD = 1.5
+SPREAD_RANGE = 0.05, 2.0
+
+
+def table_evidence(misfit: np.ndarray) -> np.ndarray:
+    """From fold x cell sums of residuals: the shared signal, and the traces of I and I squared.
+
+    Folds agree only through a real deviation from the additive form. Their scatter measures the
+    information I of the cells, with the noise of latents and of sampling in it.
+    """
+    products = (misfit @ misfit.T).astype(float)
+    shared = products[np.triu_indices(len(products), 1)]
+    trace = N_FOLDS * (products.diagonal().mean() - shared.mean())
+    return np.array([N_FOLDS**2 * shared.mean(), trace, N_FOLDS**2 * shared.var()])
+
+
+class Coupled:
+    """Additive weights, the tables' deviations from them, emissions, and a draw of the latents."""
+
+    def __init__(
+        self,
+        chains: list[Chain],
+        owners: np.ndarray,
+        contrasts: Contrasts,
+        rng: np.random.Generator,
+    ) -> None:
+        self.contrasts, self.rng, self.readings = contrasts, rng, contrasts.readings
+        self.independent = join_chains(chains, owners)
+        self.sizes = np.array(contrasts.sizes[:-1])
+        self.leaves = Leaves(self.readings, self.independent.leaf_chain, self.sizes)
+        self.emissions = self.leaves.pack(self.independent.emissions)
+        self.emission_prior = self.leaves.pack(emission_prior(self.independent.emissions))
+        self.states = likeliest([smooth(chain, self.readings) for chain in chains])
+        self.links: list[Links] = [()] * len(chains)
+        self.spreads: dict[Table, float] = {}
+        self.deviations: dict[Table, np.ndarray] = {}
+        self.weights: list[Weights] = []
+        for index, chain in enumerate(chains):
+            out = basis(len(chain.start))
+            rows = np.log(chain.transition) @ out
+            constant = rows.mean(axis=0, keepdims=True)
+            start = np.log(chain.start) @ out - constant
+            self.weights.append({CONSTANT: constant, START: start, (index, 1): out.T @ rows})
+
+    def _inputs(self, chain: int) -> list[tuple[int, int]]:
+        return [term for link in self.links[chain] for term in link.terms() if term[1] >= 0]
+
+    def relink(self, chain: int, links: Links, weights: Weights) -> None:
+        """Give a chain other links. Its tables start afresh if their shape changes."""
+        before, self.links[chain], self.weights[chain] = self._inputs(chain), links, weights
+        if self._inputs(chain) != before:
+            self.spreads = {t: spread for t, spread in self.spreads.items() if t[0] != chain}
+            self.deviations = {t: cells for t, cells in self.deviations.items() if t[0] != chain}
+        if any(link.variances[FIRST_SLICE] for link in links):
+            self.spreads.setdefault((chain, 0), FIRST_SLICE_SPREAD)
+
+    def _variances(self) -> list[dict[tuple[int, int], float]]:
+        return [
+            own_terms(chain)
+            | {t: v for link in links for t, v in link.terms().items() if t[1] >= 0}
+            for chain, links in enumerate(self.links)
+        ]
+
+    def _wire(self) -> Ascent:
+        chains = range(len(self.links))
+        own, added = [[(chain, 1)] for chain in chains], [self._inputs(chain) for chain in chains]
+        self.wiring = Wiring(self.contrasts.sizes[:-1], own, added)
+        self.whole = np.diff(self.wiring.block_start) == 1  # small enough to be one table
+        self.spreads = {table: v for table, v in self.spreads.items() if self.whole[table[0]]}
+        sampler = Sampler(self.wiring, self.leaves, self.readings, self.states, self.rng)
+        priors = self._variances(), self.spreads, self.emission_prior
+        return Ascent(sampler, self.wiring, self.leaves, self.contrasts, *priors)
+
+    def _settle(self, ascent: Ascent, point: np.ndarray) -> None:
+        self.weights, self.deviations, self.emissions = ascent.unpack(point)
+        self.cells = ascent.cells(point)
+
+    def fit(self, n_early: int, n_averaged: int) -> None:
+        ascent = self._wire()
+        start = ascent.pack(self.weights, self.deviations, self.emissions)
+        total = np.zeros_like(start)
+        for sweep, (point, _) in enumerate(
+            ascent.climb(start, [NO_TRACE] * (n_early + n_averaged))
+        ):
+            if sweep >= n_early * ascent.n_sweeps:
+                total += point
+        self._settle(ascent, total / (n_averaged * ascent.n_sweeps))
+
+    def survey(self, n_early: int, n_averaged: int, lags: int) -> Moments:
+        """Fit, and gather on the way what the next revision and the choice of tables need."""
+        ascent, contrasts = self._wire(), self.contrasts
+        beliefs, forecasts = (blank_beliefs(self.sizes, self.readings.n_rows) for _ in range(2))
+        self.misfit = np.zeros((N_FOLDS, self.wiring.n_cells), np.float32)
+        traces = [NO_TRACE] * n_early + [Trace(beliefs, forecasts, self.misfit)] * n_averaged
+        start = ascent.pack(self.weights, self.deviations, self.emissions)
+        # A chain is redrawn after those before it, and before those after it.
+        already = np.triu(np.ones((contrasts.starts[-1],) * 2, bool))
+        sums: list = [0.0] * 4
+        n_sweeps, states = n_averaged * ascent.n_sweeps, self.states.copy()
+        old = None
+        for point, traced in ascent.climb(start, traces):
+            if not traced:
+                states = self.states.copy()
+                continue
+            old = contrasts.of_states(states) if old is None else old
+            new = contrasts.of_states(self.states)
+            residuals = contrasts.of_laws(split_beliefs(beliefs - forecasts, self.sizes))
+            before, after = (contrasts.cross(drawn, residuals, lags) for drawn in (old, new))
+            for i, part in enumerate((point, beliefs, residuals, np.where(already, after, before))):
+                sums[i] += part
+            old = new
+        point, beliefs, residuals, gradient = (total / n_sweeps for total in sums)
+        self.misfit /= n_sweeps
+        self._settle(ascent, point)
+        return Moments(contrasts.of_laws(split_beliefs(beliefs, self.sizes)), residuals, gradient)
+
+    def main_effects(self) -> list[Weights]:
+        """The weights, with what the first slice's table adds to each same-slice input."""
+        weights = [dict(own) for own in self.weights]
+        for (chain, stage), cells in self.deviations.items():
+            if stage == 0:
+                parents = [c for c, lag in self.wiring.inputs_of(chain) if lag == 0][::-1]
+                table = cells.reshape(*self.sizes[parents], -1) @ basis(self.sizes[chain])
+                for axis, parent in enumerate(parents):
+                    effect = table.mean(axis=tuple(set(range(len(parents))) - {axis}))
+                    weights[chain][parent, FIRST_SLICE] = basis(self.sizes[parent]).T @ effect
+        return weights
+
+    def choose_tables(self, chains: list[int]) -> bool:
+        """Free the tables of one process's `chains` where the last survey's evidence says so."""
+        changed = False
+        for stage in range(self.wiring.depth + 1):
+            tables = [
+                (chain, stage)
+                for chain in chains
+                if self.whole[chain]
+                and (chain, stage) not in self.spreads
+                and stage <= self.wiring.inputs_of(chain)[-1][1]
+                and sum(lag <= stage for _, lag in self.wiring.inputs_of(chain)) > (stage > 0)
+            ]
+            parts = (table_evidence(self.misfit[:, self.wiring.span(*table)]) for table in tables)
+            signal, trace, square = sum(parts, np.zeros(3))
+            if min(signal, trace, square) <= 0:
+                continue
+            ratio, freedom = signal / trace, trace**2 / square
+            if freedom * (ratio - np.log1p(ratio)) / 2 > TABLE_ODDS:
+                spread = float(np.clip(2 * signal / square, *SPREAD_RANGE))
+                self.spreads |= dict.fromkeys(tables, spread)
+                changed = True
+        return changed
+
+    def network(self) -> Network:
+        families = []
+        for chain, weights in enumerate(self.weights):
+            if any(table[0] == chain for table in self.spreads):
+                inputs = tuple(self.wiring.inputs_of(chain))
+                families.append(Family(inputs, self.wiring.tables_of(self.cells, chain)))
+                continue
+            out = basis(self.sizes[chain])
+            logs = {t: basis(self.contrasts.sizes[t[0]]) @ w @ out.T for t, w in weights.items()}
+            own = np.exp((logs[CONSTANT] + logs[START])[0]), np.exp(logs[CONSTANT] + logs[chain, 1])
+            tables = tuple(table / table.sum(axis=-1, keepdims=True) for table in own)
+            added = tuple(self._inputs(chain))
+            families.append(Family(((chain, 1),), tables, added, tuple(logs[t] for t in added)))
+        layout = self.independent.chain_process, self.independent.leaf_chain
+        return Network(tuple(families), *layout, self.leaves.unpack(self.emissions))

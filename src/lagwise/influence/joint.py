@@ -1,0 +1,72 @@
+"""The default method: additive influence chosen by soft evidence, and tables where they pay."""
+
+import numpy as np
+
+from lagwise.influence.contrasts import Contrasts
+from lagwise.influence.coupled import Coupled
+from lagwise.influence.evidence import independent_moments
+from lagwise.influence.grouping import learn_chains
+from lagwise.influence.linking import Revision, first_structure
+from lagwise.influence.problem import Problem, Solution
+from lagwise.influence.search import Graph
+
+MOST_ROUNDS = 6
+SURVEY_STEPS = 12, 12
+FINAL_STEPS = 8, 30
+DECISIVE = 2.0  # nats
+
+
+def _pairs(graph: Graph) -> set[tuple[int, int]]:
+    return {(effect, cause) for effect, parents in enumerate(graph) for cause, _ in parents}
+
+
+def fit_joint(problem: Problem) -> Solution:
+    rng = np.random.default_rng(problem.seed)
+    chains, owners = learn_chains(problem, rng)
+    contrasts = Contrasts([len(chain.start) for chain in chains], problem.readings)
+    model = Coupled(chains, owners, contrasts, rng)
+    structure = first_structure(problem, len(chains))
+
+    moments = independent_moments(chains, contrasts, max(problem.lags, 1))
+    lag_scores: dict[int, float] = {}
+    for depth in problem.candidate_lags():
+        trial = Revision(problem, depth, owners, structure, moments, contrasts, model.weights)
+        if not lag_scores or trial.gain > max(lag_scores.values()) + DECISIVE:
+            revision, lags = trial, depth
+        lag_scores[depth] = trial.gain
+
+    history, margins, notes = [], {}, []
+    for done in range(MOST_ROUNDS + 1):
+        found = revision.structure
+        history.append(revision.gain)
+        for edge in _pairs(found.graph) - _pairs(structure.graph):
+            # Once fitted, an edge explains its own reversal away, so direction is judged now.
+            margins[edge] = revision.search.reversal_loss(found.graph, *edge)
+        settled = done > 0 and _pairs(found.graph) == _pairs(structure.graph)
+        for process, members in enumerate(revision.chains if done else ()):
+            if found.graph[process] == structure.graph[process]:
+                same = [c for c in members if found.links[c] == structure.links[c]]
+                settled &= not model.choose_tables(same)
+        for chain, links in enumerate(found.links):
+            if links != structure.links[chain]:
+                model.relink(chain, links, revision.models[chain].solve(links))
+        structure = found
+        if settled or not any(structure.links) or done == MOST_ROUNDS:
+            break
+        moments = model.survey(*SURVEY_STEPS, max(lags, 1))
+        weights = model.main_effects()
+        revision = Revision(problem, lags, owners, structure, moments, contrasts, weights)
+
+    network = model.independent
+    if any(structure.links):
+        model.fit(*FINAL_STEPS)
+        network = model.network()
+        if not settled:
+            notes.append(
+                f"The structure was still changing after {MOST_ROUNDS} rounds, so the edges "
+                "with the lowest scores are doubtful."
+            )
+    unoriented = {edge for edge in _pairs(structure.graph) if margins.get(edge, np.inf) < DECISIVE}
+    return Solution(
+        network, model.states, lags, revision.support(), unoriented, history, lag_scores, notes
+    )

@@ -1,0 +1,257 @@
+"""One revision of the structure: which processes are joined, through which chains and delays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from lagwise.influence.contrasts import Contrasts, Weights
+from lagwise.influence.evidence import WEIGHT_VARIANCE, Link, Links, Moments, Quadratic, screen
+from lagwise.influence.problem import Problem
+from lagwise.influence.search import (
+    ABSENT,
+    DELAYED,
+    INSTANT,
+    Graph,
+    Parents,
+    Search,
+    instant_ancestors,
+    kind_of,
+)
+
+# Costs are in nats, beside those that follow from the number of alternatives.
+EDGE_COST = 1.0
+INNER_LINK_COST = 4.0
+TABLE_COST = 2.0
+TABLE_VARIANCES = 0.02, 0.7  # a table's main effects mostly cancel, except in the first slice
+# A strong edge casts echoes until it is fitted. So a new edge must reach this share of the
+# strongest new one at either of its ends, or wait for the next revision.
+ECHO_SHARE = 0.15
+NEW_CAUSES = 4
+CHAINS_A_CAUSE = 3
+MOST_LINKS = 8
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """The graph between processes, and the links into each chain that carry it."""
+
+    graph: Graph
+    links: list[Links]
+
+
+def _flat(groups: Iterable[Iterable[Item]]) -> list[Item]:
+    return [item for group in groups for item in group]
+
+
+def link_priors(lags: int) -> dict[tuple[float, ...], float]:
+    """The variances that a link may have, and their costs: a run of delays, or a table's."""
+    runs = {(low, high) for high in range(lags + 1) for low in (0, 1, high) if low <= high}
+    priors = {}
+    for low, high in sorted(runs):
+        variances = tuple(WEIGHT_VARIANCE * (low <= lag <= high) for lag in range(lags + 1))
+        whole = high == lags and low <= 1
+        priors[*variances, 0.0] = float(low if whole else 1 + np.log(len(runs)))
+    priors[*[TABLE_VARIANCES[0]] * (lags + 1), TABLE_VARIANCES[1]] = TABLE_COST
+    return priors
+
+
+def first_structure(problem: Problem, n_chains: int) -> Structure:
+    """The required edges, as yet without links."""
+    instant = problem.knowledge.required[0]
+    graph = [
+        tuple((cause, INSTANT if instant[effect, cause] else DELAYED) for cause in causes)
+        for effect, causes in enumerate(np.flatnonzero(row).tolist() for row in problem.required)
+    ]
+    return Structure(graph, [()] * n_chains)
+
+
+class Revision:
+    """Searches the quadratic models about the `current` structure and its fitted `weights`.
+
+    Attributes:
+        structure: the result.
+        gain: its score over that of no edges.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        lags: int,
+        owners: np.ndarray,
+        current: Structure,
+        moments: Moments,
+        contrasts: Contrasts,
+        weights: list[Weights],
+    ) -> None:
+        self.problem, self.lags, self.owners, self.current = problem, lags, owners, current
+        size = len(problem.processes)
+        self.chains = [np.flatnonzero(owners == process).tolist() for process in range(size)]
+        self.required, self.edge_cost = problem.required, EDGE_COST + np.log(size * size)
+        self.quick = screen(moments, contrasts, lags)
+        self.causes = self._likely_causes()
+        self.parents = [self._likely_parents(chain) for chain in range(len(owners))]
+        self.models = [
+            Quadratic(chain, _flat(parents.values()), lags, moments, contrasts, weights[chain])
+            for chain, parents in enumerate(self.parents)
+        ]
+        self._priors, self._forms = link_priors(lags), cache(self._allowed_forms)
+        self.structure = current
+        for _ in range(2):  # the second pass chooses each link in the light of the others
+            before = self.structure
+            self._search()
+            if self.structure.links == before.links:
+                break
+        self.gain = self.search.total(self.structure.graph) - self.search.total([()] * size)
+
+    def _pair_screen(self) -> np.ndarray:
+        firsts = [chains[0] for chains in self.chains]
+        best = np.maximum.reduceat(self.quick, firsts, axis=1)
+        return np.logaddexp.reduceat(best, firsts, axis=0)
+
+    def _likely_causes(self) -> list[list[int]]:
+        """Present causes, a few new ones, and those reversed so that both directions compete."""
+        graph = self.current.graph
+        present = np.array([[kind_of(p, cause) for cause in range(len(graph))] for p in graph]) > 0
+        allowed = self.problem.knowledge.allowed[: self.lags + 1].any(axis=0)
+        allowed &= ~np.eye(len(graph), dtype=bool)
+        ranks = np.argsort(np.where(allowed & ~present, -self._pair_screen(), np.inf), axis=1)
+        likely = np.argsort(ranks, axis=1) < NEW_CAUSES
+        return [np.flatnonzero(row).tolist() for row in (likely | likely.T | present) & allowed]
+
+    def _likely_parents(self, chain: int) -> dict[int, list[int]]:
+        """For the chain's own process and each likely cause, the chains to try, best first."""
+        process, quick = self.owners[chain], self.quick[chain]
+        linked = [link.parent for link in self.current.links[chain]]
+        parents = {}
+        for cause in [process, *self.causes[process]]:
+            others = [c for c in self.chains[cause] if c != chain and c not in linked]
+            others.sort(key=lambda other: -quick[other])
+            kept = [c for c in linked if self.owners[c] == cause]
+            fresh = [c for c in others[:CHAINS_A_CAUSE] if quick[c] > -2]
+            parents[cause] = kept + fresh
+            if cause != process and not parents[cause]:
+                # The quick evidence overlooks collinearity, so a pair's best link is always tried.
+                best = self.quick[self.chains[process]][:, self.chains[cause]].max()
+                if quick[others[0]] == best or not self._is_new(process, cause):
+                    parents[cause] = others[:1]
+        return parents
+
+    def _allowed_forms(
+        self, effect: int, cause: int, instant: bool
+    ) -> list[tuple[tuple[float, ...], float]]:
+        """The link priors, cut down to the delays that are allowed, that have those required."""
+        allowed = self.problem.knowledge.allowed[: self.lags + 1, effect, cause] | (effect == cause)
+        allowed[0] &= instant
+        needed = self.problem.knowledge.required[: self.lags + 1, effect, cause]
+        rivals = np.log(len(self.chains[cause])) + INNER_LINK_COST * (effect == cause)
+        forms: dict[tuple[float, ...], float] = {}
+        for variances, cost in self._priors.items():
+            cut = np.array(variances) * [*allowed, allowed[0]]
+            if cut.any() and cut[:-1][needed].all():
+                form = tuple(cut.tolist())
+                forms[form] = min(cost + rivals, forms.get(form, np.inf))
+        return list(forms.items())
+
+    def _offer(
+        self, chain: int, cause: int, kind: int, others: Links
+    ) -> tuple[Links, list[tuple[float, int, Link]]]:
+        """The links from `cause` worth having beside `others`, and the gain of each one tried."""
+        evidence, effect = self.models[chain].evidence, self.owners[chain]
+        chosen: Links = ()
+        tried = []
+        for parent in self.parents[chain][cause]:
+            # Within a process, same-slice links follow the order of the chains.
+            forms = self._forms(
+                effect, cause, parent < chain if cause == effect else kind == INSTANT
+            )
+            links = [Link(parent, *form) for form in forms]
+            base = (*others, *chosen)
+            gains = [evidence(tuple(sorted((*base, link)))) for link in links]
+            if links and (len(base) < MOST_LINKS or self.required[effect, cause]):
+                best = int(np.argmax(gains))
+                tried.append((gains[best] - evidence(tuple(sorted(base))), chain, links[best]))
+                chosen += (links[best],) if tried[-1][0] > 0 else ()
+        return chosen, tried
+
+    def _collect_offers(self) -> None:
+        """For each edge that might be made, the links that would carry it and their gain."""
+        self.inner: list[Links] = []
+        links, owners = self.structure.links, self.owners
+        for chain, process in enumerate(owners):
+            outer = tuple(link for link in links[chain] if owners[link.parent] != process)
+            self.inner.append(self._offer(chain, process, INSTANT, outer)[0])
+        self.offers: dict[tuple[int, int, int], dict[int, Links]] = {}
+        self.gains: dict[tuple[int, int, int], float] = {}
+        for effect, causes in enumerate(self.causes):
+            for cause, kind in ((c, kind) for c in causes for kind in self._kinds(effect, c)):
+                offer, tried = {}, []
+                for chain in self.chains[effect]:
+                    others = (k for k in links[chain] if owners[k.parent] not in (cause, effect))
+                    offer[chain], more = self._offer(
+                        chain, cause, kind, (*self.inner[chain], *others)
+                    )
+                    tried += more
+                if not tried:
+                    continue
+                best, chain, link = max(tried)
+                offer[chain] = offer[chain] or (link,)
+                self.offers[effect, cause, kind] = offer
+                self.gains[effect, cause, kind] = min(best, 0) + sum(max(t[0], 0) for t in tried)
+
+    def _links(self, chain: int, parents: Parents) -> Links:
+        offers = (self.offers.get((self.owners[chain], *edge), {}) for edge in parents)
+        return tuple(sorted(sum((offer.get(chain, ()) for offer in offers), self.inner[chain])))
+
+    def _is_new(self, effect: int, cause: int) -> bool:
+        return not kind_of(self.current.graph[effect], cause)
+
+    def _search(self) -> None:
+        self._collect_offers()
+        graph, loudest = self.structure.graph, np.zeros(len(self.chains))
+        choices: dict[tuple[int, int], tuple[int, ...]] = {}
+        for (effect, cause, kind), gain in self.gains.items():
+            if self._is_new(effect, cause):
+                loudest[[effect, cause]] = np.maximum(loudest[[effect, cause]], gain)
+            present = kind_of(graph[effect], cause)
+            least = () if self.required[effect, cause] else (ABSENT,)
+            kinds = choices.get((effect, cause), least)
+            if gain > 0 or present:
+                choices[effect, cause] = (*kinds, kind)
+
+        def score(effect: int, parents: Parents) -> float:
+            total = sum(
+                self.models[c].evidence(self._links(c, parents)) for c in self.chains[effect]
+            )
+            for cause, kind in parents:
+                echo = ECHO_SHARE * loudest[[effect, cause]].max() * self._is_new(effect, cause)
+                # Where no link acts within a slice, the edge should not hold up any other.
+                total -= self.edge_cost + echo + 1e-3 * (kind == INSTANT)
+            return total
+
+        limits = self.problem.limits
+        if any(self.structure.links):  # the graph is near its best already
+            limits = replace(limits, n_restarts=0)
+        self.search = Search(score, choices, limits)
+        graph = self.search.run(graph, np.random.default_rng(self.problem.seed))
+        links = [self._links(chain, graph[process]) for chain, process in enumerate(self.owners)]
+        self.structure = Structure(graph, links)
+
+    def _kinds(self, effect: int, cause: int) -> tuple[int, ...]:
+        """The gradient for a same-slice descendant only measures the influence on it."""
+        if self.problem.knowledge.required[0, effect, cause]:
+            return (INSTANT,)
+        descends = effect in instant_ancestors(self.current.graph, cause)
+        return (DELAYED,) if descends else (DELAYED, INSTANT)
+
+    def support(self) -> np.ndarray:
+        """`[effect, cause]`: the log posterior odds of each edge, given the others."""
+        support = np.minimum(self._pair_screen(), 0)
+        for effect, cause, kind in sorted(self.gains, key=self.gains.__getitem__):
+            if kind_of(self.structure.graph[effect], cause) in (ABSENT, kind):
+                support[effect, cause] = self.gains[effect, cause, kind]
+        return support - self.edge_cost
