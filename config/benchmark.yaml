@@ -39,3 +39,44 @@ benchmarks:
     together: [share]
     seeds: 3
     methods: [cgp, svar]
+
+  speed_em:
+    about: Twenty EM iterations on each of three chains.
+    generator: influence
+    settings: &network {lags: 2, n_test: 50}
+    grid: {n_sequences: [1000]}
+    seeds: 3
+    methods: [chain_em, hmmlearn_em]
+
+  speed_networks:
+    about: Whole fits of Table 1's network, beside pgmpy's hill climbing as it comes.
+    generator: influence
+    settings: *network
+    grid: {n_sequences: [1000, 3000, 10000]}
+    together: [n_sequences]
+    seeds: 2
+    methods: [din_aic, din, hill_climbing, hill_climbing_quick]
+    up_to: {hill_climbing: {n_sequences: 1000}, hill_climbing_quick: {n_sequences: 1000}}
+    figures: [time_by_sequences]
+
+  speed_slices:
+    about: Longer sequences.
+    generator: influence
+    settings: {<<: *network, n_sequences: 300}
+    grid: {n_slices: [5, 20, 80]}
+    together: [n_slices]
+    seeds: 1
+    methods: [din_aic, din]
+    figures: [time_by_slices]
+
+  speed_processes:
+    about: Up to a hundred processes.
+    generator: influence
+    settings: {<<: *network, n_sequences: 1000}
+    grid:
+      - {n_processes: 10, n_edges: 15}
+      - {n_processes: 30, n_edges: 45}
+      - {n_processes: 100, n_edges: 150}
+    seeds: 1
+    methods: [din]
+    figures: [time_by_processes]

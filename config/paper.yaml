@@ -29,7 +29,7 @@ experiments:
     grid: *figure_1g
     together: [lags, n_steps]
     methods: [cgp_paper, cgp_unchecked, varlingam, varlingam_direct, varlingam_ica]
-    figures: [cgp_1g]
+    figures: [cgp_1g_as_printed]
 
   cgp_dynotears:
     about: Section IV-C, with the stabilised normal law.
@@ -37,7 +37,8 @@ experiments:
     settings: {law: normal}
     grid: {n_steps: [500, 1000, 2000, 5000], lags: [2, 5, 7]}
     together: [lags]
-    methods: [cgp_paper, cgp, svar, discover, oracle, dynotears]
+    seed_block: 10
+    methods: [cgp_paper, cgp, dynotears]
     figures: [cgp_2]
 
   cgp_order:
@@ -110,7 +111,9 @@ experiments:
     together: [family]
     seeds: 10
     seed_block: 10
-    methods: [hill_climbing_quick, lagged_regression]
+    methods:
+      [din_random, din_empty, din_tree, din_prior, din_bic, din_aic, din_true, din,
+       hill_climbing_quick, lagged_regression]
     up_to: {hill_climbing_quick: {n_sequences: 3000}}
     figures: [din_2, din_3, din_structure]
 
@@ -124,3 +127,32 @@ experiments:
     seed_block: 10
     methods: [discover_6, svar_no_drivers, varlingam_scaled, varlingam_ica_scaled, correlation]
     figures: [hidden_drivers]
+
+  din_gaps:
+    about: Influence networks with cells missing at random.
+    generator: influence
+    settings: {lags: 2, n_sequences: 1000}
+    masks: [{kind: cells, share: [0, 0.1, 0.3, 0.5]}]
+    together: [share]
+    seeds: 10
+    seed_block: 10
+    methods: [din_aic, din, lagged_regression]
+    figures: [din_gaps]
+
+  din_independent:
+    about: Processes with no edge between them.
+    generator: influence
+    settings: {lags: 2, n_edges: 0}
+    grid: {n_sequences: [100, 1000]}
+    together: [n_sequences]
+    seeds: 10
+    seed_block: 10
+    methods: [din_aic, din, lagged_regression]
+
+  din_feedback:
+    about: Processes that influence each other both ways, through delays.
+    generator: influence
+    settings: {lags: 2, n_sequences: 1000, feedback: true}
+    seeds: 10
+    seed_block: 10
+    methods: [din_aic, din, lagged_regression]

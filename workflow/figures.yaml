@@ -1,6 +1,6 @@
 # The figures that an experiment may list. A study's own `figures:` adds to these.
 cgp_1abc:
-  title: CGP-LiNGAM Figure 1a-c, recovery of the graph, the coefficients and predictions
+  title: CGP-LiNGAM Figure 1a-c, graph, coefficients and predictions
   caption: >-
     Means over seeds, with one standard error. err c is shown as printed and without the
     coefficients that multiply a vanishing power of A. err e is the excess test error.
@@ -14,13 +14,16 @@ cgp_1def:
   caption: The difference is drawn at ten times the contrast.
   kind: heat_maps
   where: {lags: [7], method: [cgp_paper, cgp, varlingam]}
-cgp_1g:
-  title: CGP-LiNGAM Figure 1g, against VAR-LiNGAM
+cgp_1g: &against_varlingam
+  title: CGP-LiNGAM Figure 1g, against VAR-LiNGAM on stabilised series
   caption: Means over the fits that ended well, with one standard error; the legend counts the rest.
   kind: lines
   x: n_steps
   y: [snr]
   column: lags
+cgp_1g_as_printed:
+  <<: *against_varlingam
+  title: CGP-LiNGAM Figure 1g, with the law as printed, under which many series explode
 cgp_2:
   title: CGP-LiNGAM Figure 2, against DYNOTEARS
   caption: Means over seeds, with one standard error.

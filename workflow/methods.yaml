@@ -98,7 +98,62 @@ every_edge:
   colour: "#bdbdbd"
   function: lagwise.baselines.controls:every_edge
 
-# Influence networks
+# Influence networks. The paper's seven arms have the settings of its Table 2, and are told which
+# leaves hang on which latent.
+din:
+  label: Influence network, joint
+  colour: "#0072b2"
+  function: lagwise.methods.influence:fit
+  kernels: influence
+  effort: 10
+din_bic: &table_2
+  label: GESS, d-BIC
+  colour: "#e69f00"
+  function: lagwise.methods.influence:fit
+  kernels: influence
+  told: [layout]
+  effort: 10
+  settings: &published
+    method: paper
+    n_latents: 3
+    pseudo_count: 5
+    em_iterations: 20
+    search_iterations: 50
+    n_restarts: 5
+    tabu_length: 10
+    criterion: bic
+    max_parameters: 5000
+din_aic:
+  <<: *table_2
+  label: GESS, d-AIC
+  colour: "#d55e00"
+  settings: {<<: *published, criterion: aic}
+din_prior:
+  <<: *table_2
+  label: GESS, prior knowledge
+  colour: "#cc79a7"
+  settings: {<<: *published, criterion: likelihood, max_parents: 3, max_edges: 15, max_parameters: null}
+din_tree:
+  <<: *table_2
+  label: Tree structure
+  colour: "#009e73"
+  settings: {<<: *published, structure: tree, criterion: likelihood, max_parameters: null}
+din_random:
+  <<: *table_2
+  label: Random structure
+  colour: "#bdbdbd"
+  settings: {<<: *published, structure: random, max_parents: 3, max_parameters: null}
+din_empty:
+  <<: *table_2
+  label: No structure
+  colour: "#737373"
+  settings: {<<: *published, structure: none}
+din_true:
+  <<: *table_2
+  label: True structure
+  colour: "#000000"
+  told: [layout, edges]
+  settings: {<<: *published, max_parameters: null}
 hill_climbing: &hill_climbing
   label: pgmpy hill climbing
   colour: "#6a3d9a"
@@ -113,3 +168,15 @@ lagged_regression:
   label: Lagged regression
   colour: "#8c6d31"
   function: lagwise.baselines.regression:fit
+
+# Sixty EM iterations on single chains, for the benchmark
+chain_em:
+  label: lagwise EM
+  colour: "#0072b2"
+  function: lagwise.methods.influence:chain_em
+  kernels: influence
+hmmlearn_em:
+  label: hmmlearn EM
+  colour: "#a50f15"
+  function: lagwise.baselines.hmm:chain_em
+  environment: pgmpy

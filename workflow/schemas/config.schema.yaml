@@ -237,3 +237,27 @@ $defs:
       lambda_2: *penalties
       lambda_3: *penalties
       validation: *share
+  lagwise.methods.influence:fit:
+    additionalProperties: false
+    properties:
+      method: {enum: [joint, paper]}
+      lags: {anyOf: [*whole, {const: auto}]}
+      max_lags: *count
+      n_latents: *order
+      n_states: *order
+      n_bins: {type: integer, minimum: 2}
+      structure: {anyOf: [{enum: [search, none, tree, random]}, *edges]}
+      max_parents: &cap {type: [integer, "null"], minimum: 0}
+      max_edges: *cap
+      forbidden: *edges
+      required: *edges
+      tiers: *tiers
+      search_iterations: *cap
+      n_restarts: *whole
+      tabu_length: *whole
+      criterion: {enum: [bic, aic, likelihood]}
+      bic_divisor: *positive
+      max_parameters: *cap
+      pseudo_count: *size
+      em_iterations: *count
+      random_state: *whole

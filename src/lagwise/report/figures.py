@@ -24,11 +24,15 @@ PANELS_A_ROW = 4
 
 @dataclass(frozen=True)
 class Plot:
-    """`scores` has methods under their labels, and `colours` lists the labels in order."""
+    """`scores` has methods under their labels, and `colours` lists the labels in order.
+
+    A method that is told the true edges is `dashed`, so a rival that matches it stays in view.
+    """
 
     scores: pd.DataFrame
     spec: dict[str, Any]
     colours: dict[str, Any]
+    dashed: set[str]
 
     def panels(self, count: int, a_row: int) -> tuple[Figure, list[Axes]]:
         shape = ceil(count / a_row), min(count, a_row)
@@ -47,7 +51,8 @@ class Plot:
         for label, colour in self.colours.items():
             count, total = failed.loc[label]
             text = f"{label} ({count} of {total} fits failed)" if count else label
-            handles.append(Line2D([], [], color=colour, marker="o", label=text))
+            style = ":" if label in self.dashed else "-"
+            handles.append(Line2D([], [], color=colour, marker="o", linestyle=style, label=text))
         columns = int(figure.get_figwidth() // (3.9 if failed["sum"].any() else 2.7))
         figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)
 
@@ -67,6 +72,8 @@ def _lines(plot: Plot, axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
             estimator="median" if median else "mean",
             errorbar=("pi", 50) if median else plot.spec.get("spread", "se"),
             err_kws={"alpha": 0.15, "linewidth": 0},
+            style="method",
+            dashes={label: (1.5, 2.5) if label in plot.dashed else "" for label in plot.colours},
             marker="o",
             markersize=4,
             ax=axes,
@@ -102,6 +109,9 @@ def _by_metric(plot: Plot, paint: Callable[..., None]) -> Figure:
         rows = rows if metric in rows else rows.assign(**{metric: np.nan})
         paint(plot, axes, rows, plot.spec.get("x"), metric)
         axes.set_title(title)
+        if place % len(facets):
+            axes.sharey(panels[place - place % len(facets)])
+            axes.autoscale(axis="y")
     plot.legend(figure)
     return figure
 
@@ -169,10 +179,10 @@ def draw(scores: pd.DataFrame, spec: dict[str, Any], methods: list[dict[str, Any
         for it in methods
         if (scores["method"] == it["name"]).any()
     }
-    figure = KINDS[spec["kind"]](
-        Plot(scores.assign(method=scores["method"].map(labels)), spec, colours)
-    )
+    dashed = {labels[it["name"]] for it in methods if "edges" in it["told"]}
+    scores = scores.assign(method=scores["method"].map(labels))
+    figure = KINDS[spec["kind"]](Plot(scores, spec, colours, dashed))
     figure.suptitle(
-        fill(spec["title"].replace("$", r"\$"), int(figure.get_figwidth() * 11)), fontweight="bold"
+        fill(spec["title"].replace("$", r"\$"), int(figure.get_figwidth() * 10)), fontweight="bold"
     )
     return figure

@@ -32,6 +32,7 @@ GENERATORS = {
     "influence": Generator("lagwise.simulate.influence:simulate_influence", "influence", "summary"),
 }
 WORKFLOW_KEYS = ("truth", "bootstrap_block")
+LOOK_KEYS = ("label", "colour", "told")
 ORDER_KEYS = ("lags", "max_lags")
 FITTING_KEYS = ("forbidden", "required", "tiers", "settings", "seed")
 SCORERS = {
@@ -163,7 +164,7 @@ class Study:
 
     def _looks(self, name: str) -> list[Config]:
         return [
-            {"name": method, **{key: self.methods[method].get(key) for key in ("label", "colour")}}
+            {"name": method, **{key: self.methods[method].get(key) for key in LOOK_KEYS}}
             for method in self.experiments[name]["methods"]
         ]
 
