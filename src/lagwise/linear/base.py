@@ -71,14 +71,16 @@ class LinearModel(Estimator, LinearDynamics):
         orders = self._orders()
         data = prepare(series, orders[0], check_stationarity=self.check_stationarity)
         self._note_input(data)
-        lags = orders[0]
+        lags, sample = orders[0], None
         if self.lags == "auto":
             orders = self._feasible(orders, data)
             sample = first_sample(data, orders[-1], np.random.default_rng(self.random_state))
             lags = self._choose_order(orders, self._score_orders(sample, orders))
-        # A fresh stream, so that the result does not depend on which other orders were tried.
-        rng = np.random.default_rng(self.random_state)
-        fit, sample = fit_through_gaps(data, first_sample(data, lags, rng), self._estimate, rng)
+        # Fresh streams, so that the result does not depend on which other orders were tried.
+        if sample is None or sample.lags > lags:
+            sample = first_sample(data, lags, np.random.default_rng(self.random_state))
+        rng = np.random.default_rng(self.random_state).spawn(1)[0]
+        fit, sample = fit_through_gaps(data, sample, self._estimate, rng)
         self._adopt(data, fit, sample.n_rows)
 
     def _feasible(self, orders: range, data: Prepared) -> range:

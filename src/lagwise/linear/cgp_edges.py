@@ -142,10 +142,10 @@ def reselect(point: GaussianPoint, prices: Prices) -> Process | None:
     return point.process.moved(terms, whole, 0.0)
 
 
-def settle(point: AnyPoint, prices: Prices) -> AnyPoint:
+def settle(point: AnyPoint, prices: Prices, rounds: int = 6) -> AnyPoint:
     """Refit and reselect in turn while the score rises."""
     point = point.climb()
-    for _ in range(8):
+    for _ in range(rounds):
         proposal = reselect(point, prices)
         if proposal is None:
             break

@@ -13,7 +13,7 @@ from lagwise.linear.knowledge import Knowledge
 from lagwise.linear.moments import NEARLY_COMPLETE, Sample
 from lagwise.linear.pruning import edge_penalty
 
-TOLERANCE = 0.1
+PASSES = 6
 POLISHES = 3
 
 
@@ -21,6 +21,22 @@ def price_edges(sample: Sample, knowledge: Knowledge) -> Prices:
     """A candidate counts three times over, as it is tried both ways and through the lags."""
     price = edge_penalty(sample.n_rows, 3 * sample.size)
     return Prices.under(knowledge, price if sample.shares is None else price / sample.shares[0])
+
+
+def _inflation(point: Point) -> np.ndarray:
+    """`[effect, cause]`: how far memory left in the residuals inflates a chance statistic.
+
+    All variables share one memory here. Where theirs differ, unrelated ones would look linked.
+    """
+    sent = point.sample.filtered(
+        point.process.signals, point.process.signals @ point.sample.moments.means
+    )
+    left, carried = (
+        np.einsum("kn,kn->n", it[1:], it[:-1]) / np.einsum("kn,kn->n", it, it)
+        for it in (point.residuals - point.noise.mean, sent)
+    )
+    product = np.outer(left, carried).clip(0, 0.9)
+    return (1 + product) / (1 - product)
 
 
 def _as_fit(point: Point, evidence: np.ndarray, oriented: np.ndarray) -> ProcessFit:
@@ -50,7 +66,7 @@ def fit_process(
 ) -> ProcessFit:
     """The best process for `sample`; from `start`, and with its edges unless `search`."""
     if start is not None and not search:
-        point = GaussianPoint(sample, start.process).with_noise().climb(steps=2)
+        point = GaussianPoint(sample, start.process).with_noise().climb(passes=1)
         return _as_fit(point, start.evidence, start.oriented)
     prices = price_edges(sample, knowledge)
     graphs = Search(sample, prices)
@@ -58,11 +74,13 @@ def fit_process(
         graphs.begin()
     else:
         graphs.offer(start.process)
-    point = settle(graphs.improve().climb().with_noise(), prices)
+    point = graphs.improve().climb().with_noise()
+    prices = Prices(prices.penalty * _inflation(point))
+    point = settle(point, prices, rounds=3)
     fit = describe(point, prices, graphs.doubted)
     # Many filled cells would blur a sharp peak, or fake one.
     for _ in range(POLISHES if sample.share > NEARLY_COMPLETE else 0):
-        point = point.with_noise(sharp=True).climb(TOLERANCE, steps=6)
+        point = point.with_noise(sharp=True).climb(PASSES)
     # The sharp densities fit a little of the noise too, so models are compared without them.
     return replace(_as_fit(point, fit.evidence, fit.oriented), log_likelihood=fit.log_likelihood)
 

@@ -14,7 +14,7 @@ from lagwise.linear.cgp_process import Process, Terms, terms_of
 from lagwise.linear.density import Noise, fit_noise
 from lagwise.linear.moments import Sample
 
-SEARCH_TOLERANCE = 0.5  # in twice the log-likelihood
+TOLERANCE = 0.01  # in twice the log-likelihood, for each parameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class GaussianPoint:
             process.powers, process.coefficients, covariance, self.weights, self.pull, *terms
         )
 
-    def climb(self, tolerance: float = SEARCH_TOLERANCE) -> "GaussianPoint":
+    def climb(self) -> "GaussianPoint":
         """The best weights and coefficients for these edges."""
         graph, sample = self.process.graph, self.sample
         graph, coefficients = cgp_scoring.gaussian_climb(
@@ -80,7 +80,7 @@ class GaussianPoint:
             sample.moments.covariance,
             float(sample.n_rows),
             *terms_of(graph),
-            tolerance,
+            TOLERANCE * (np.count_nonzero(graph) + 50),
         )
         return self.at(Process(graph, coefficients))
 
@@ -114,17 +114,21 @@ class Point(GaussianPoint):
     def pull(self) -> np.ndarray:
         return self.sample.weight * self.sample.correlate(self._scored[1])
 
-    def climb(self, tolerance: float = SEARCH_TOLERANCE, steps: int = 12) -> "Point":
-        point, terms = self, terms_of(self.process.graph)
-        for _ in range(steps):
-            step, gain = cgp_scoring.scoring_step(*point.quadratic(terms))
-            shift = self.sample.weight * point._scored[1].sum(axis=0) / self.weights
-            if gain + self.weights @ shift**2 < tolerance:
+    def climb(self, passes: int = 6) -> "Point":
+        """Fisher scoring, for at most so many `passes` over the data."""
+        point, terms, length = self, terms_of(self.process.graph), 1.0
+        fresh = True
+        for _ in range(passes):
+            if fresh:
+                step, gain = cgp_scoring.scoring_step(*point.quadratic(terms))
+                shift = self.sample.weight * point._scored[1].sum(axis=0) / self.weights
+                gain += self.weights @ shift**2
+            if length * gain < TOLERANCE * len(step):
                 break
-            lengths = (1.0, 0.4, 0.1)
-            trials = (point.at(point.process.moved(terms, step, shift, it)) for it in lengths)
-            value = point.value
-            point = next((trial for trial in trials if trial.value > value), point)
-            if point.value - value < tolerance:
-                break
+            trial = point.at(point.process.moved(terms, step, shift, length))
+            # The top of the parabola through the slope at the start and the value reached.
+            shortfall = 2 * length * gain - (trial.value - point.value)
+            length *= min(max(length * gain / max(shortfall, 1e-9), 0.1), 1 / length)
+            if fresh := trial.value > point.value:
+                point = trial
         return point

@@ -1,6 +1,6 @@
 """The search for the edges and their directions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from lagwise.linear.cgp_reversal import Reversals
 from lagwise.linear.cgp_start import graph_at_prices, lagged_order
 from lagwise.linear.knowledge import reachable
 from lagwise.linear.moments import Sample
-from lagwise.linear.ordering import causal_order
+from lagwise.linear.ordering import causal_order, negentropy, sparsest_order
 from lagwise.linear.orientation import DECISIVE
+from lagwise.linear.pruning import edge_penalty
 
 SMALL = 8  # up to this many variables, every neighbouring order gets a whole refit
 MOST_ROUNDS = 12
@@ -58,32 +59,43 @@ class Search:
         if score > self.best_score + 1e-3:
             self.best, self.best_score = scored, score
 
-    def _try_order(self, order: np.ndarray) -> None:
-        prices = self.prices.within(order)
-        if (prices.required != self.prices.required).any():
-            return
-        graph = graph_at_prices(self.covariance, self.sample.n_rows, prices)
-        if (pattern := (graph != 0).tobytes()) not in self.started:
-            self.started.add(pattern)
-            check_edge_count(np.count_nonzero(graph))
-            self.offer(Process(graph, np.zeros((self.sample.lags + 1,) * 2)), prices)
-
-    def _order_of(self, innovations: np.ndarray) -> np.ndarray:
-        return causal_order(innovations, self.prices.allowed, self.prices.required)
+    def _try_orders(self, orders: Iterable[np.ndarray]) -> None:
+        starts = []
+        for order in orders:
+            prices = self.prices.within(order)
+            if (prices.required == self.prices.required).all():
+                graph = graph_at_prices(self.covariance, self.sample.n_rows, prices)
+                if (pattern := (graph != 0).tobytes()) not in self.started:
+                    self.started.add(pattern)
+                    starts.append((np.count_nonzero(graph), graph, prices))
+        fewest = min((count for count, _, _ in starts), default=0)
+        check_edge_count(fewest)
+        for count, graph, prices in starts:
+            # A wrong order needs extra edges; one that needs many more is not worth a fit.
+            if count <= 1.2 * fewest + SMALL:
+                self.offer(Process(graph, np.zeros((self.sample.lags + 1,) * 2)), prices)
 
     def begin(self) -> None:
-        """Start from the order that non-Gaussianity suggests, and from the one the lags do."""
-        moments = self.sample.moments
+        """Start from the orders that non-Gaussianity, the lags and sparsity suggest."""
+        moments, prices = self.sample.moments, self.prices
         reduced = moments.reduced_form()
-        self._try_order(self._order_of(self.sample.residuals(reduced, moments.intercept(reduced))))
-        self._try_order(lagged_order(moments, self.prices))
+        innovations = self.sample.residuals(reduced, moments.intercept(reduced))
+        orders = [
+            causal_order(innovations, prices.allowed, prices.required),
+            lagged_order(moments, prices),
+        ]
+        n_rows, size = self.sample.n_rows, self.sample.size
+        shapes = [2 * n_rows * negentropy(it) for it in innovations.T] if size > SMALL else [np.inf]
+        if np.median(shapes) < DECISIVE:
+            penalty = edge_penalty(n_rows, size)
+            orders.append(sparsest_order(self.covariance, n_rows, penalty, prices.required))
+        self._try_orders(orders)
 
     def improve(self) -> Point:
         for _ in range(MOST_ROUNDS):
             before, process = self.best_score, self.best.process
             if self.sample.size <= SMALL:
-                for order in _neighbours(process.graph):
-                    self._try_order(order)
+                self._try_orders(_neighbours(process.graph))
             elif (graph := Reversals(self.best, self.prices).improved()) is not None:
                 self.offer(Process(graph, process.coefficients))
             if self.best_score < before + 1:

@@ -16,9 +16,10 @@ from lagwise.linear.metropolis import refresh
 from lagwise.linear.moments import NEARLY_COMPLETE, Moments, Sample, lag_moments, window_rows
 
 SEGMENT_CELLS = 30_000_000  # of the band that is factored at once
-POOL_CELLS = 4_000_000  # of the draws that are fitted together
+POOL_CELLS = 300_000  # of the draws that are fitted together
+CHAIN_CELLS = 10_000  # below this, more chains cost little more than one
 MOST_DRAWS = 12
-MOST_TURNS = 24
+MOST_TURNS = 18
 
 
 class _Filler:
@@ -34,7 +35,8 @@ class _Filler:
         # EM closes in at about the rate at which information is missing.
         lost = 1 - self.shares[0].diagonal().min() * self.shares[0].mean()
         self.turns = int(np.clip(np.log(1e-3) / np.log(np.clip(lost, 0.01, 0.99)), 2, MOST_TURNS))
-        self.n_draws = int(np.clip(min(25 * lost, POOL_CELLS / seen.size), 1, MOST_DRAWS))
+        self.n_draws = int(np.clip(min(25 * lost, max(POOL_CELLS / seen.size, 2)), 1, MOST_DRAWS))
+        self.n_chains = max(min(self.n_draws // 4, CHAIN_CELLS // seen.size), 1)
 
     def sample(self, draws: np.ndarray) -> Sample:
         stacked = (self.rows + draws.shape[1] * np.arange(len(draws))[:, None]).ravel()
@@ -86,8 +88,12 @@ def first_sample(data: Prepared, lags: int, rng: np.random.Generator) -> Sample:
     for turn in range(filler.turns + 1):
         moments = lag_moments(draws[0], filler.rows, lags)
         model = _free_model(moments, np.minimum(crowding**2, 0.2) * variance + 1e-12)
-        variance = model[2] ** 2
-        draws = filler.gaussian(draws[0], model, filler.n_draws if turn == filler.turns else 1)
+        change, variance = np.abs(np.log(model[2] ** 2 / variance)).mean(), model[2] ** 2
+        # Settled: the variances move no more than one draw's chance would move them.
+        settled = turn == filler.turns or (turn > 3 and change < 1.2 / np.sqrt(len(filler.rows)))
+        draws = filler.gaussian(draws[0], model, filler.n_draws if settled else 1)
+        if settled:
+            break
     return filler.sample(draws)
 
 
@@ -106,15 +112,18 @@ def fit_through_gaps(
     stages = [generous, filler.shares] * (sample.share < NEARLY_COMPLETE) + [filler.shares]
     fit = estimate(replace(sample, shares=stages[0]), None, True)
     draws = sample.values[None, : len(data.values)]
-    for shares in stages:
+    for stage, shares in enumerate(stages, 1):
+        n_draws = filler.n_draws if stage == len(stages) else -(-filler.n_draws // 3)
         model = fit.matrices, fit.intercept + fit.noise.mean, fit.noise.deviation
-        draws = filler.gaussian(draws[0], model, -(-filler.n_draws // 4))
+        draws = filler.gaussian(draws[0], model, filler.n_chains)
         pool: list[np.ndarray] = []
         for _ in range(max(2 * filler.turns // 3, 2)):
             residuals = filler.sample(draws).residuals(fit.matrices, fit.intercept)
             refresh(draws, residuals, filler.rows, filler.cells, fit, rng)
-            pool = [*pool, *draws.copy()][-filler.n_draws :]
-            fit = estimate(filler.sample(draws), fit, False)
+            pool = [*pool, *draws.copy()][-n_draws:]
+            fit, last = estimate(filler.sample(draws), fit, False), fit
+            if fit is last:  # the estimator has nothing to gain from new draws
+                return fit, sample
         sample = replace(filler.sample(np.array(pool)), shares=shares)
         fit = estimate(sample, fit, True)
     return fit, sample
