@@ -1,6 +1,7 @@
 """Causal graphs from time series with gaps and hidden state."""
 
 from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
 
@@ -20,7 +21,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'lagwise' has no attribute {name!r}")
     return getattr(import_module(f"lagwise.{_HOMES[name]}"), name)

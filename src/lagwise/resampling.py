@@ -119,9 +119,8 @@ class Bootstrap:
 
     def _n_fits(self) -> int:
         if len(self.failures) == self.n_replicates:
-            raise InputError(
-                f"Every bootstrap refit, each to half of the data, failed: {self.failures['failure'].iloc[0]}"
-            )
+            why = self.failures["failure"].iloc[0]
+            raise InputError(f"Every bootstrap refit, each to half of the data, failed: {why}")
         return self.n_replicates - len(self.failures)
 
 

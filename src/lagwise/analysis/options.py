@@ -12,7 +12,9 @@ def count_or_auto(text: str) -> int | str:
 
 
 def _edges(help: str) -> Any:
-    return several(f"{help}, at one lag or any; repeatable", "CAUSE EFFECT [LAG]", action="append")
+    return several(
+        f"{help}: CAUSE EFFECT, or CAUSE EFFECT LAG; repeatable", "NAME", action="append"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ import pandas as pd
 from lagwise.data.convert import as_frame, as_series, select_variables
 from lagwise.data.series import Series
 from lagwise.errors import InputError, check_count, check_share
+from lagwise.knowledge import reachable
 from lagwise.linear.gaps import Gaps
-from lagwise.linear.knowledge import reachable
 
 MOST_CELLS = 200_000_000
 FORECAST_PATHS = 2_000
