@@ -44,7 +44,9 @@ def _negentropy(first: np.ndarray, a: float, second: np.ndarray, b: float) -> fl
             tail_sum += abs(u)
             peak_sum += wide * shared
             skew_sum += u * narrow * shared
-        tails, peak, skew = tails + tail_sum, peak + peak_sum, skew + skew_sum
+        tails += float(tail_sum)
+        peak += float(peak_sum)
+        skew += float(skew_sum)
     tails, peak = tails / len(first) - _MEANS[0], peak / len(first) - _MEANS[1]
     distance = (
         (_WHITEN[0, 0] * tails) ** 2
@@ -140,3 +142,41 @@ def _regress_out(
     correlation[:, changed] = (
         correlation[:, changed] - np.outer(correlation[:, root], slope)
     ) * scale
+
+
+def sparsest_order(
+    covariance: np.ndarray, n_rows: int, penalty: float, required: np.ndarray
+) -> np.ndarray:
+    """An order for Gaussian disturbances, causes first, from their `covariance` alone.
+
+    Leaving out a variable that causes nothing frees its causes of their partial correlation, while
+    leaving out any other joins its neighbours. So the order is built from the end, each time with
+    the variable whose removal leaves the fewest links, counting a weak link in part.
+    """
+    precision, size = np.linalg.inv(covariance), len(covariance)
+
+    def links(block: np.ndarray) -> np.ndarray:
+        evidence = n_rows * block**2 / np.outer(block.diagonal(), block.diagonal())
+        return np.minimum(evidence / penalty, 1)
+
+    def without(node: int, among: np.ndarray) -> np.ndarray:
+        column = precision[among, node]
+        return precision[among[:, None], among] - np.outer(column, column) / precision[node, node]
+
+    left, stale = np.ones(size, dtype=bool), np.ones(size, dtype=bool)
+    fill, order = np.zeros(size), np.empty(size, dtype=np.intp)
+    for place in range(size - 1, -1, -1):
+        strength = links(precision)
+        joined = (strength == 1) & left & ~np.eye(size, dtype=bool)
+        for node in np.flatnonzero(stale & left).tolist():
+            near = np.flatnonzero(joined[node])
+            fill[node] = links(without(node, near)).sum() - strength[near[:, None], near].sum()
+        ready = np.flatnonzero(left & ~required[left].any(axis=0))
+        # Half a link is noise. Ties go to the fewest neighbours, then to the best explained.
+        keys = -(precision * covariance).diagonal(), joined.sum(axis=1), np.round(fill / 2)
+        order[place] = last = ready[np.lexsort([key[ready] for key in keys])[0]]
+        left[last] = False
+        stale = joined[last] | joined[joined[last]].any(axis=0)
+        rest = np.flatnonzero(left)
+        precision[rest[:, None], rest] = without(last, rest)
+    return order

@@ -10,7 +10,7 @@ COLLINEAR = 1e-12
 IMPROVEMENT = 1e-6
 
 
-def edge_penalty(n_rows: float, n_candidates: int) -> float:
+def edge_penalty(n_rows: float, n_candidates: float) -> float:
     """What an edge must add to twice the log-likelihood: the extended BIC.
 
     `n_candidates` counts the possible causes of one variable, so that the false edges of a whole
@@ -60,9 +60,19 @@ def select_terms(
         members = np.concatenate([members, np.flatnonzero(start & np.isfinite(penalty))])
     chosen = np.zeros(len(moment), dtype=bool)
     weights, evidence = np.zeros(len(moment)), np.zeros(len(moment))
-    arrays = (np.ascontiguousarray(a, dtype=float) for a in (information, moment, penalty))
+    information, moment, penalty = (
+        np.ascontiguousarray(it, dtype=float) for it in (information, moment, penalty)
+    )
     explained = _stepwise(
-        *arrays, members, float(variance), float(n_rows), chosen, weights, evidence
+        information,
+        moment,
+        penalty,
+        members,
+        float(variance),
+        float(n_rows),
+        chosen,
+        weights,
+        evidence,
     )
     return Selection(chosen, weights, evidence, explained)
 

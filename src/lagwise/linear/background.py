@@ -1,0 +1,229 @@
+"""Edges that stand out from the dependence that hidden drivers spread over all pairs.
+
+Every other recorded value is a proxy for the drivers, so each term is tested given all of them.
+What the proxies miss inflates the tests of all pairs. That inflation is measured on the bulk of
+the pairs (an empirical null), and the price of an edge is raised by it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagwise.knowledge import Knowledge
+from lagwise.linear.moments import Sample, side_by_side
+from lagwise.linear.ordering import negentropy
+from lagwise.linear.orientation import DECISIVE, below
+from lagwise.linear.pruning import edge_penalty
+from lagwise.linear.svar_search import by_lag
+
+NULL_MEDIAN = 0.4549  # of chi-squared with one degree of freedom
+LOCAL = 0.3  # the exponent by which a pair's inflation follows that of its two variables
+WITHOUT_LEAD = 3.0  # the price of a lag-0 edge rises this much where the cause does not lead
+LAGGED_MARGIN = 1.5  # inflated evidence has heavier tails than chi-squared
+LARGEST_ROOT = 0.999
+SLACK = 3.0  # a weight up to this multiple of what cleaning up needs is put down to it
+
+
+@dataclass(frozen=True, eq=False)
+class DriverFreeGraph:
+    """What is left of a graph once hidden drivers are allowed for; the fields of `LinearFit`.
+
+    Attributes:
+        order: the variables, causes first.
+        inflation: by how much the drivers inflate the evidence for an unrelated pair.
+    """
+
+    matrices: np.ndarray
+    evidence: np.ndarray
+    oriented: np.ndarray
+    order: np.ndarray
+    inflation: float
+
+
+def _inflation(evidence: np.ndarray) -> float:
+    return max(1.0, float(np.median(evidence)) / NULL_MEDIAN)
+
+
+def _given_the_rest(
+    sample: Sample, precision: np.ndarray, absent: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and evidence of each variable on the whole window, but for the `absent` terms."""
+    weights, explained = np.zeros((2, sample.size, len(precision)))
+    for effect, mask in enumerate(side_by_side(absent)):
+        out = np.flatnonzero(mask)
+        removed = np.linalg.solve(precision[out[:, None], out], precision[out])
+        row = precision[effect] - precision[effect, out] @ removed
+        diagonal = precision.diagonal() - (precision[out] * removed).sum(axis=0)
+        pivot = row[effect]
+        row[out], row[effect], diagonal[out] = 0, 0, 1
+        weights[effect], explained[effect] = -row / pivot, row**2 / (pivot * diagonal)
+    evidence = by_lag(-sample.n_rows * np.log1p(-np.minimum(explained, 1 - 1e-12)), sample.size)
+    shares = 1.0 if sample.shares is None else sample.shares
+    return by_lag(weights, sample.size), evidence * shares
+
+
+class _Timing:
+    """What the reduced-form VAR says about who moves first."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, size = sample, sample.size
+        self.reduced = sample.moments.reduced_form()
+        self.noise = sample.moments.innovation_covariances()[-1]
+        self.precision = np.linalg.inv(sample.moments.covariance[size:, size:])
+
+    def granger(self, effect: int, cause: int) -> float:
+        """The mean of two likelihood ratios: given the effect's own past, and given all pasts."""
+        sample, covariance = self.sample, self.sample.moments.covariance
+        past = sample.size * np.arange(sample.lags)
+        terms = np.concatenate([past + sample.size + effect, past + sample.size + cause, [effect]])
+        parts = np.linalg.cholesky(covariance[terms[:, None], terms])[-1] ** 2
+        alone = parts[sample.lags : -1].sum() / parts[-1]
+        slopes, terms = self.reduced[1:, effect, cause], past + cause
+        jointly = slopes @ np.linalg.solve(self.precision[terms[:, None], terms], slopes)
+        return sample.n_rows * np.log1p([alone, jointly / self.noise[effect, effect]]).mean()
+
+    def total_evidence(self) -> np.ndarray:
+        """`[lag - 1, effect, cause]`: the evidence for a response along any path."""
+        responses, errors = [np.eye(self.sample.size)], []
+        for lag in range(1, self.sample.lags + 1):
+            errors.append(((responses[-1] @ self.noise) * responses[-1]).sum(axis=1))
+            responses.append((self.reduced[lag:0:-1] @ responses).sum(axis=0))
+        totals = np.array(responses[1:])
+        spread = np.cumsum(errors, axis=0)[..., None] * self.precision.diagonal()[: len(self.noise)]
+        return self.sample.n_rows * totals**2 / spread
+
+
+def _orient(
+    links: np.ndarray, timing: _Timing, innovations: np.ndarray, inflation: float, known: Knowledge
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Direct the non-zero `links`, strongest first and without a cycle.
+
+    Returns the graph, each cause's lead in time, the evidence for each direction, and an order.
+    """
+    size, n_rows = len(links), timing.sample.n_rows
+    columns = (innovations / innovations.std(axis=0)).T
+    graph, reaches = np.zeros((size, size), dtype=bool), np.eye(size, dtype=bool)
+    leads, margins = np.zeros((2, size, size))
+    links = np.where(known.required[0] | known.required[0].T, np.inf, links)
+    pairs = np.argwhere(np.triu(links))
+    for i, j in pairs[np.argsort(-links[*pairs.T], kind="stable")].tolist():
+        a, b = columns[j], columns[i]
+        rho = a @ b / len(a)
+        shape = negentropy(a) + negentropy(b - rho * a) - negentropy(b) - negentropy(a - rho * b)
+        lead = timing.granger(i, j) - timing.granger(j, i)
+        # The drivers are part of the innovations, so their shape is trusted less than the timing.
+        margin = (lead + 4 * n_rows * shape / inflation) / inflation
+        if known.required[0, i, j] or not known.allowed[0, j, i]:
+            margin = np.inf
+        elif known.required[0, j, i] or not known.allowed[0, i, j]:
+            margin = -np.inf
+        leads[i, j], leads[j, i], margins[i, j], margins[j, i] = lead, -lead, margin, -margin
+        effect, cause = (i, j) if margin > 0 else (j, i)
+        if reaches[cause, effect]:
+            effect, cause = cause, effect
+        if known.allowed[0, effect, cause]:
+            graph[effect, cause] = True
+            reaches[reaches[:, effect]] |= reaches[cause]
+    return graph, leads, margins, np.argsort(reaches.sum(axis=1), kind="stable")
+
+
+def _leaks(evidence: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """`[effect, cause]`: the evidence up to which a kept pair may be the echo of stronger ones.
+
+    A variable that moves with another within one step is a second reading of it, and so seems to
+    share its links.
+    """
+    strength = (evidence * kept).max(axis=0)
+    np.fill_diagonal(strength, 0)
+    instant = evidence[0] * kept[0]
+    either, together = np.maximum(strength, strength.T), np.maximum(instant, instant.T)
+    leaks = instant.T.copy()
+    for i, j in np.argwhere(strength):
+        through = np.minimum(together[[i, j]], either[[j, i]]).max()
+        leaks[i, j] = max(leaks[i, j], through)
+    return leaks / np.maximum(strength, 1e-12) * (strength > 0)
+
+
+def _discount_suppressors(weights: np.ndarray, evidence: np.ndarray, price: float) -> None:
+    """Take out of `evidence` what a lagged term owes to cleaning up a stronger one.
+
+    An effect may respond only to the part of a cause that is its own. The regression then subtracts
+    the rest, and so gives weight to whatever predicts that cause.
+    """
+    depth, size = weights.shape[:2]
+    for effect in range(size):
+        own, scores = weights[:, effect], evidence[:, effect]
+        undiscounted, cleaning = scores.copy(), np.zeros_like(own)
+        pending = np.ones_like(own, dtype=bool)
+        pending[0] = pending[:, effect] = False
+        while (scores * pending).max() > price:
+            lag, cause = np.unravel_index((scores * pending).argmax(), own.shape)
+            cleaning[lag:] -= SLACK * own[lag, cause] * weights[: depth - lag, cause]
+            pending[:, cause] = False
+            share = 1 - (cleaning[pending] / own[pending]).clip(0, 1)
+            scores[pending] = undiscounted[pending] * share**2
+
+
+def _stable(matrices: np.ndarray) -> np.ndarray:
+    """`matrices`, with the lags damped if they would explode.
+
+    The series are stable, so only a missed edge can make them. Scaling lag i by s^i scales every
+    root by s.
+    """
+    size = matrices.shape[1]
+    companion = np.eye(size * (len(matrices) - 1), k=-size)
+    companion[:size] = np.linalg.solve(np.eye(size) - matrices[0], side_by_side(matrices[1:]))
+    root = np.abs(np.linalg.eigvals(companion)).max()
+    return matrices / max(1, root / LARGEST_ROOT) ** np.arange(len(matrices))[:, None, None]
+
+
+def against_background(
+    sample: Sample, knowledge: Knowledge, innovations: np.ndarray, strictness: float = 1.0
+) -> DriverFreeGraph:
+    """The terms whose evidence exceeds the edge penalty after division by the inflation.
+
+    The penalty is multiplied by `strictness`.
+    """
+    size, timing = sample.size, _Timing(sample)
+    cross = ~np.eye(size, dtype=bool)
+    price = strictness * edge_penalty(sample.n_rows, size * (sample.lags + 1))
+    precision = np.linalg.inv(sample.moments.covariance)
+
+    absent = np.zeros_like(knowledge.allowed)
+    links = _given_the_rest(sample, precision, absent)[1][0]
+    # A tree's worth of the strongest pairs is set aside, as a small graph would raise the median.
+    inflation = _inflation(np.sort(links[np.triu_indices(size, 1)])[: 1 - size])
+    typical = np.log(np.median(links[cross].reshape(size, -1), axis=1).clip(NULL_MEDIAN))
+    local = inflation * np.exp(LOCAL * (typical[:, None] + typical - 2 * typical.mean()))
+    local = local.clip(1)
+    links /= local
+    graph, leads, margins, order = _orient(
+        links * (links > price / 2), timing, innovations, inflation, knowledge
+    )
+
+    absent[0] = graph.T  # an effect is no proxy: given it, its causes seem linked
+    weights, raw = _given_the_rest(sample, precision, absent)
+    evidence = raw.copy()
+    unsupported = leads < 2 * price
+    evidence[0] /= local + unsupported * (WITHOUT_LEAD - 1) * (local - 1)
+    evidence[0] = np.where(graph, evidence[0], below(price, links))
+    evidence[1:] /= 1 + LAGGED_MARGIN * (_inflation(raw[1:, cross]) - 1)
+    evidence *= knowledge.allowed
+    # A new pair must also show, at half the price, when no present value is held fixed.
+    totals = timing.total_evidence()
+    capped = np.minimum(evidence[1:], 2 * totals / _inflation(totals[:, cross]))
+    joined = ~cross | (evidence[0] > price) | (capped > price).any(axis=0)
+    evidence[1:] = np.where(joined, evidence[1:], capped)
+    _discount_suppressors(weights, evidence, price)
+    echo = _leaks(raw, evidence > price)
+    evidence = np.where(echo >= 1, np.minimum(evidence, price / np.maximum(echo, 1)), evidence)
+    kept = (evidence > price) | knowledge.required
+    possible = knowledge.allowed.copy()
+    possible[0] &= graph
+    for effect, cause in np.argwhere(knowledge.required_pairs):
+        merit = np.where(possible[:, effect, cause], evidence[:, effect, cause], -1)
+        kept[merit.argmax(), effect, cause] = True
+    # The kept lags of a cause must stand in for its others, or their sum would be off.
+    absent[1:] = kept.any(axis=0) & ~kept[1:]
+    weights = _given_the_rest(sample, precision, absent)[0]
+    return DriverFreeGraph(_stable(weights * kept), evidence, margins > DECISIVE, order, inflation)
