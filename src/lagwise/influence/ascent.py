@@ -11,11 +11,13 @@ from lagwise.influence.model import Input
 from lagwise.influence.wiring import LEAST_PROBABILITY, Leaves, Wiring
 
 MOMENTUM = 0.65
-LONGEST_STEP = 1.0
+LONGEST_STEP = 0.7
 ROWS_FOR_METRIC = 2_000
-METRIC_ITERATIONS = (0, 4, 12, 30)
+STALE_DISTANCE = 1.5
+CAUTION = 0.02  # a saturated law has next to no curvature, until the next step
 # On little data one sweep is too noisy to step on, and cheap.
 ROWS_A_STEP = 2_000
+MOST_SWEEPS_A_STEP = 4
 SMALLEST = np.float32(LEAST_PROBABILITY)
 
 Table = tuple[int, int]
@@ -163,7 +165,10 @@ class Ascent:
         self.places = np.concatenate([np.zeros(0, np.intp), *self.tables.values()])
         self.tightness = np.repeat([1 / spread for spread in spreads.values()], lengths)
         self.cuts = np.cumsum([len(self.precision), len(self.places)])
-        self.n_sweeps = -(-ROWS_A_STEP // contrasts.readings.n_rows)
+        n_rows = contrasts.readings.n_rows
+        self.n_sweeps = min(-(-ROWS_A_STEP // n_rows), MOST_SWEEPS_A_STEP)
+        self.kept = np.sort(sampler.rng.permutation(n_rows)[:ROWS_FOR_METRIC])
+        self.inverses: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     def pack(
         self, weights: list[Weights], deviations: dict[Table, np.ndarray], emissions: np.ndarray
@@ -190,28 +195,47 @@ class Ascent:
         weights, deviations, _ = np.split(point, self.cuts)
         return self.factors.cells(weights, self.places, deviations)
 
-    def _measure(self, weights: np.ndarray, cells: np.ndarray) -> None:
-        """Invert the complete-data information, which bounds the observed one from above."""
-        n_rows = self.contrasts.readings.n_rows
-        kept = np.sort(self.sampler.rng.permutation(n_rows)[:ROWS_FOR_METRIC])
-        features, scale = self.contrasts.of_states(self.sampler.states), n_rows / len(kept)
-        self.inverses = []
+    def _invert_information(self, chain: int, weights: np.ndarray, features: np.ndarray) -> None:
+        """The complete-data information bounds the observed one, so its steps never overshoot."""
+        out = basis(self.contrasts.sizes[chain]).astype(np.float32)
+        design = self.contrasts.design(features, self.terms[chain], self.kept)
+        logits = out @ weights.reshape(len(design), -1).T.astype(np.float32) @ design
+        law = np.exp(logits - logits.max(axis=0))
+        law = (1 - CAUTION) * law / law.sum(axis=0) + CAUTION / len(out)
+        spread = (out.T[:, :, None] - (out.T @ law)[:, None]) * np.sqrt(law)
+        parts = (design[:, None, None] * spread).reshape(len(weights), -1)
+        # The ridge stands for the rare rows that the subsample may have missed.
+        scale = features.shape[1] / len(self.kept)
+        ridge = np.diag(self.precision[self.factors.spans[chain]] + 0.3 * scale)
+        self.inverses[chain] = weights, np.linalg.inv(scale * (parts @ parts.T) + ridge)
+
+    def _newton(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+        """Each chain's information is measured anew when its weights have moved far."""
+        features, steps = None, []
         for chain, span in enumerate(self.factors.spans):
-            out = basis(self.contrasts.sizes[chain]).astype(np.float32)
-            design = self.contrasts.design(features, self.terms[chain], kept)
-            law = np.exp(out @ weights[span].reshape(len(design), -1).T.astype(np.float32) @ design)
-            law /= law.sum(axis=0)
-            spread = (out.T[:, :, None] - (out.T @ law)[:, None]) * np.sqrt(law)
-            parts = (design[:, None, None] * spread).reshape(span.stop - span.start, -1)
-            # The ridge stands for the rare rows that the subsample may have missed.
-            ridge = self.precision[span] + 0.3 * scale
-            self.inverses.append(np.linalg.inv(scale * (parts @ parts.T) + np.diag(ridge)))
+            known = self.inverses.get(chain)
+            if known is None or np.linalg.norm(weights[span] - known[0]) > STALE_DISTANCE:
+                if features is None:
+                    features = self.contrasts.of_states(self.sampler.states)
+                self._invert_information(chain, weights[span], features)
+            steps.append(self.inverses[chain][1] @ gradient[span])
+        return np.concatenate(steps)
+
+    def _count_visits(self) -> np.ndarray:
+        """For each deviation, how often its row is used."""
         visits = np.zeros(self.wiring.n_cells)
         for chain in {chain for chain, _ in self.tables}:
             rows, size = self.sampler.rows[self.wiring.block_start[chain]], self.wiring.sizes[chain]
             seen, counts = np.unique(rows, return_counts=True)
             visits[seen[:, None] + np.arange(size)] = counts[:, None]
-        self.stiffness = (visits[self.places] + 1) * np.maximum(cells[self.places], 0.2)
+        return visits[self.places]
+
+    def _shorten(self, velocity: np.ndarray) -> None:
+        """Keep each chain's step, and each other cell's, to where the curvature still holds."""
+        own, starts = velocity[: self.cuts[0]], [span.start for span in self.factors.spans]
+        lengths = np.sqrt(np.add.reduceat(own**2, starts))
+        own /= np.repeat(np.maximum(lengths / LONGEST_STEP, 1), np.diff([*starts, len(own)]))
+        np.clip(velocity, -LONGEST_STEP, LONGEST_STEP, out=velocity)
 
     def climb(self, point: np.ndarray, traces: list[Trace]) -> Iterator[tuple[np.ndarray, bool]]:
         """A step for each of `traces`. Yields the point after each sweep, and if it was traced."""
@@ -219,24 +243,21 @@ class Ascent:
         for iteration, trace in enumerate(traces):
             weights, deviations, logits = np.split(point, self.cuts)
             cells, emissions = self.cells(point), self.leaves.normalise(np.exp(logits))
-            if iteration in METRIC_ITERATIONS:
-                self._measure(weights, cells)
-            sums = None
+            surplus, seen = np.zeros(len(cells)), self.emission_prior.copy()
             for _ in range(self.n_sweeps):
                 counts = self.sampler.sweep(cells, emissions, trace, centred=True)
-                sums = counts if sums is None else (sums[0] + counts[0], sums[1] + counts[1])
+                surplus += counts[0]
+                seen += counts[1] / self.n_sweeps
                 yield point, bool(trace.beliefs.size)
-            assert sums is not None
-            surplus, seen = sums[0], sums[1] / self.n_sweeps + self.emission_prior
-
+            if iteration % 8 == 0:
+                stiffness = (self._count_visits() + 1) * np.maximum(cells[self.places], 0.2)
             pull = surplus[self.places] / self.n_sweeps - self.tightness * deviations
             gradient = self.factors.gradient(surplus) / self.n_sweeps - self.precision * weights
-            steps = [
-                m @ gradient[s] for m, s in zip(self.inverses, self.factors.spans, strict=True)
-            ]
-            steps.append(pull / (self.stiffness + self.tightness) / 2)
-            steps.append(np.log(self.leaves.normalise(seen) / emissions))
-            velocity = np.clip(
-                MOMENTUM * velocity + np.concatenate(steps), -LONGEST_STEP, LONGEST_STEP
+            steps = (
+                self._newton(weights, gradient),
+                pull / (stiffness + self.tightness) / 2,  # halved, as the weights answer it too
+                np.log(self.leaves.normalise(seen) / emissions),
             )
+            velocity = MOMENTUM * velocity + np.concatenate(steps)
+            self._shorten(velocity)
             point = point + velocity

@@ -62,7 +62,7 @@ class Coupled:
         self.emission_prior = self.leaves.pack(emission_prior(self.independent.emissions))
         self.states = likeliest([smooth(chain, self.readings) for chain in chains])
         self.links: list[Links] = [()] * len(chains)
-        self.spreads: dict[Table, float] = {}
+        self.spreads: list[dict[int, float]] = [{} for _ in set(owners)]  # by process and stage
         self.deviations: dict[Table, np.ndarray] = {}
         self.weights: list[Weights] = []
         for index, chain in enumerate(chains):
@@ -79,10 +79,23 @@ class Coupled:
         """Give a chain other links. Its tables start afresh if their shape changes."""
         before, self.links[chain], self.weights[chain] = self._inputs(chain), links, weights
         if self._inputs(chain) != before:
-            self.spreads = {t: spread for t, spread in self.spreads.items() if t[0] != chain}
             self.deviations = {t: cells for t, cells in self.deviations.items() if t[0] != chain}
-        if any(link.variances[FIRST_SLICE] for link in links):
-            self.spreads.setdefault((chain, 0), FIRST_SLICE_SPREAD)
+
+    def _possible_tables(self, chain: int) -> range:
+        """The stages at which the chain has a table that can say more than the additive form."""
+        lags = [lag for _, lag in self._inputs(chain)]
+        whole = self.wiring.block_start[chain + 1] - self.wiring.block_start[chain] == 1
+        return range(min(lags), max(1, *lags) + 1) if lags and whole else range(0)
+
+    def _table_spreads(self) -> dict[Table, float]:
+        spreads = {}
+        for chain, process in enumerate(self.independent.chain_process):
+            for stage in self._possible_tables(chain):
+                if stage in self.spreads[process]:
+                    spreads[chain, stage] = self.spreads[process][stage]
+                elif not stage and any(link.variances[FIRST_SLICE] for link in self.links[chain]):
+                    spreads[chain, stage] = FIRST_SLICE_SPREAD
+        return spreads
 
     def _variances(self) -> list[dict[tuple[int, int], float]]:
         return [
@@ -95,10 +108,8 @@ class Coupled:
         chains = range(len(self.links))
         own, added = [[(chain, 1)] for chain in chains], [self._inputs(chain) for chain in chains]
         self.wiring = Wiring(self.contrasts.sizes[:-1], own, added)
-        self.whole = np.diff(self.wiring.block_start) == 1  # small enough to be one table
-        self.spreads = {table: v for table, v in self.spreads.items() if self.whole[table[0]]}
         sampler = Sampler(self.wiring, self.leaves, self.readings, self.states, self.rng)
-        priors = self._variances(), self.spreads, self.emission_prior
+        priors = self._variances(), self._table_spreads(), self.emission_prior
         return Ascent(sampler, self.wiring, self.leaves, self.contrasts, *priors)
 
     def _settle(self, ascent: Ascent, point: np.ndarray) -> None:
@@ -156,33 +167,25 @@ class Coupled:
                     weights[chain][parent, FIRST_SLICE] = basis(self.sizes[parent]).T @ effect
         return weights
 
-    def choose_tables(self, chains: list[int]) -> bool:
-        """Free the tables of one process's `chains` where the last survey's evidence says so."""
-        changed = False
-        for stage in range(self.wiring.depth + 1):
-            tables = [
-                (chain, stage)
-                for chain in chains
-                if self.whole[chain]
-                and (chain, stage) not in self.spreads
-                and stage <= self.wiring.inputs_of(chain)[-1][1]
-                and sum(lag <= stage for _, lag in self.wiring.inputs_of(chain)) > (stage > 0)
+    def choose_tables(self, process: int) -> None:
+        """Free a process's tables, stage by stage, where the last survey's evidence says so."""
+        chains = np.flatnonzero(self.independent.chain_process == process)
+        for stage in set(range(self.wiring.depth + 1)) - self.spreads[process].keys():
+            spans = [
+                self.wiring.span(c, stage) for c in chains if stage in self._possible_tables(c)
             ]
-            parts = (table_evidence(self.misfit[:, self.wiring.span(*table)]) for table in tables)
+            parts = (table_evidence(self.misfit[:, span]) for span in spans)
             signal, trace, square = sum(parts, np.zeros(3))
-            if min(signal, trace, square) <= 0:
-                continue
-            ratio, freedom = signal / trace, trace**2 / square
-            if freedom * (ratio - np.log1p(ratio)) / 2 > TABLE_ODDS:
-                spread = float(np.clip(2 * signal / square, *SPREAD_RANGE))
-                self.spreads |= dict.fromkeys(tables, spread)
-                changed = True
-        return changed
+            if min(signal, trace, square) > 0:
+                ratio, freedom = signal / trace, trace**2 / square
+                if freedom * (ratio - np.log1p(ratio)) / 2 > TABLE_ODDS:
+                    spread = np.clip(2 * signal / square, *SPREAD_RANGE)
+                    self.spreads[process][stage] = float(spread)
 
     def network(self) -> Network:
         families = []
         for chain, weights in enumerate(self.weights):
-            if any(table[0] == chain for table in self.spreads):
+            if any(table[0] == chain for table in self.deviations):
                 inputs = tuple(self.wiring.inputs_of(chain))
                 families.append(Family(inputs, self.wiring.tables_of(self.cells, chain)))
                 continue

@@ -18,6 +18,7 @@ from lagwise.influence.model import Input
 WEIGHT_VARIANCE = 0.5
 ROWS_FOR_INFORMATION = 8_000
 LONGEST_MEMORY = 0.98
+LONGEST_LEAP = 3.0
 
 
 class Link(NamedTuple):
@@ -164,5 +165,5 @@ class Quadratic:
         steps = self.contrasts.split(terms, mean.reshape(-1, self.width))
         for term in steps.keys() - self.own.keys():
             steps[term] -= self.weights.get(term, 0)
-        share = 1 / max(1.0, *(np.abs(step).max() / 2 for step in steps.values()))
+        share = 1 / max(1.0, np.linalg.norm(np.vstack(list(steps.values()))) / LONGEST_LEAP)
         return {term: self.weights.get(term, 0) + share * step for term, step in steps.items()}

@@ -14,6 +14,7 @@ MOST_ROUNDS = 6
 SURVEY_STEPS = 12, 12
 FINAL_STEPS = 8, 30
 DECISIVE = 2.0  # nats
+NEAR_TIE = 3.0  # edges this close to their cost come and go with the noise of sampling
 
 
 def _pairs(graph: Graph) -> set[tuple[int, int]]:
@@ -42,11 +43,11 @@ def fit_joint(problem: Problem) -> Solution:
         for edge in _pairs(found.graph) - _pairs(structure.graph):
             # Once fitted, an edge explains its own reversal away, so direction is judged now.
             margins[edge] = revision.search.reversal_loss(found.graph, *edge)
-        settled = done > 0 and _pairs(found.graph) == _pairs(structure.graph)
-        for process, members in enumerate(revision.chains if done else ()):
-            if found.graph[process] == structure.graph[process]:
-                same = [c for c in members if found.links[c] == structure.links[c]]
-                settled &= not model.choose_tables(same)
+        support, changed = revision.support(), _pairs(found.graph) ^ _pairs(structure.graph)
+        settled = done > 0 and all(abs(support[edge]) < NEAR_TIE for edge in changed)
+        for process, parents in enumerate(found.graph if done else ()):
+            if dict(parents).keys() <= dict(structure.graph[process]).keys():
+                model.choose_tables(process)  # a missing parent would look like a table
         for chain, links in enumerate(found.links):
             if links != structure.links[chain]:
                 model.relink(chain, links, revision.models[chain].solve(links))
@@ -67,6 +68,4 @@ def fit_joint(problem: Problem) -> Solution:
                 "with the lowest scores are doubtful."
             )
     unoriented = {edge for edge in _pairs(structure.graph) if margins.get(edge, np.inf) < DECISIVE}
-    return Solution(
-        network, model.states, lags, revision.support(), unoriented, history, lag_scores, notes
-    )
+    return Solution(network, model.states, lags, support, unoriented, history, lag_scores, notes)

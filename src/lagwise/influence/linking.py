@@ -1,6 +1,6 @@
 """One revision of the structure: which processes are joined, through which chains and delays."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeVar
@@ -23,12 +23,16 @@ from lagwise.influence.search import (
 
 # Costs are in nats, beside those that follow from the number of alternatives.
 EDGE_COST = 1.0
+EDGES_EXPECTED = 0.15  # before any is found
 INNER_LINK_COST = 4.0
 TABLE_COST = 2.0
 TABLE_VARIANCES = 0.02, 0.7  # a table's main effects mostly cancel, except in the first slice
 # A strong edge casts echoes until it is fitted. So a new edge must reach this share of the
 # strongest new one at either of its ends, or wait for the next revision.
 ECHO_SHARE = 0.15
+# What is left once it is fitted. This cost is capped, so that enough data finds any edge.
+FITTED_ECHO_SHARE = 0.04
+TWO_WAY_SHARE = 0.25
 NEW_CAUSES = 4
 CHAINS_A_CAUSE = 3
 MOST_LINKS = 8
@@ -91,7 +95,7 @@ class Revision:
         self.problem, self.lags, self.owners, self.current = problem, lags, owners, current
         size = len(problem.processes)
         self.chains = [np.flatnonzero(owners == process).tolist() for process in range(size)]
-        self.required, self.edge_cost = problem.required, EDGE_COST + np.log(size * size)
+        self.required = problem.required
         self.quick = screen(moments, contrasts, lags)
         self.causes = self._likely_causes()
         self.parents = [self._likely_parents(chain) for chain in range(len(owners))]
@@ -210,33 +214,62 @@ class Revision:
     def _is_new(self, effect: int, cause: int) -> bool:
         return not kind_of(self.current.graph[effect], cause)
 
+    def _delayed_gain(self, effect: int, cause: int) -> float:
+        """What an edge's delays add to its same-slice terms."""
+        gain = 0.0
+        offer = self.offers.get((effect, cause, INSTANT), self.offers[effect, cause, DELAYED])
+        for chain, links in offer.items():
+            evidence, none = self.models[chain].evidence, (0.0,) * self.lags
+            cut = (Link(k.parent, (WEIGHT_VARIANCE, *none, k.variances[-1]), k.cost) for k in links)
+            gain += evidence(links) - evidence(tuple(cut))
+        return gain
+
+    def _one_way_pairs(self, choices: Container[tuple[int, int]]) -> set[tuple[int, int]]:
+        """New pairs that must wait for a second edge until their first has been fitted.
+
+        One influence can pass for two, its delays one way and its same-slice part the other.
+        """
+        pairs = set()
+        for one, other, kind in self.offers:
+            both = (one, other), (other, one)
+            fresh = all(edge in choices and self._is_new(*edge) for edge in both)
+            if one < other and kind == DELAYED and fresh and (other, one, kind) in self.offers:
+                weaker, stronger = sorted(self._delayed_gain(*edge) for edge in both)
+                if weaker < max(TWO_WAY_SHARE * stronger, self.edge_cost):
+                    pairs.add((one, other))
+        return pairs
+
     def _search(self) -> None:
         self._collect_offers()
-        graph, loudest = self.structure.graph, np.zeros(len(self.chains))
+        graph = self.structure.graph
+        # The more edges there are, the likelier is another (a beta-binomial prior).
+        self.edge_cost = EDGE_COST + np.log(
+            len(graph) ** 2 / (EDGES_EXPECTED + sum(map(len, graph)))
+        )
+        loudest = np.zeros((2, len(graph)))  # of the fitted and of the new edges at each process
         choices: dict[tuple[int, int], tuple[int, ...]] = {}
         for (effect, cause, kind), gain in self.gains.items():
-            if self._is_new(effect, cause):
-                loudest[[effect, cause]] = np.maximum(loudest[[effect, cause]], gain)
-            present = kind_of(graph[effect], cause)
-            least = () if self.required[effect, cause] else (ABSENT,)
-            kinds = choices.get((effect, cause), least)
-            if gain > 0 or present:
-                choices[effect, cause] = (*kinds, kind)
+            np.maximum.at(loudest[int(self._is_new(effect, cause))], [effect, cause], gain)
+            if gain > 0 or kind_of(graph[effect], cause):
+                least = () if self.required[effect, cause] else (ABSENT,)
+                choices[effect, cause] = (*choices.get((effect, cause), least), kind)
+        fitted, new = np.maximum(loudest[:, None], loudest[:, :, None])
+        most = 2 * np.log(self.problem.readings.n_rows)
+        self.costs = self.edge_cost + np.minimum(FITTED_ECHO_SHARE * fitted, most)
 
         def score(effect: int, parents: Parents) -> float:
-            total = sum(
-                self.models[c].evidence(self._links(c, parents)) for c in self.chains[effect]
-            )
+            chains = self.chains[effect]
+            total = sum(self.models[c].evidence(self._links(c, parents)) for c in chains)
             for cause, kind in parents:
-                echo = ECHO_SHARE * loudest[[effect, cause]].max() * self._is_new(effect, cause)
+                echo = ECHO_SHARE * new[effect, cause] * self._is_new(effect, cause)
                 # Where no link acts within a slice, the edge should not hold up any other.
-                total -= self.edge_cost + echo + 1e-3 * (kind == INSTANT)
+                total -= self.costs[effect, cause] + echo + 1e-3 * (kind == INSTANT)
             return total
 
         limits = self.problem.limits
         if any(self.structure.links):  # the graph is near its best already
             limits = replace(limits, n_restarts=0)
-        self.search = Search(score, choices, limits)
+        self.search = Search(score, choices, limits, self._one_way_pairs(choices))
         graph = self.search.run(graph, np.random.default_rng(self.problem.seed))
         links = [self._links(chain, graph[process]) for chain, process in enumerate(self.owners)]
         self.structure = Structure(graph, links)
@@ -254,4 +287,4 @@ class Revision:
         for effect, cause, kind in sorted(self.gains, key=self.gains.__getitem__):
             if kind_of(self.structure.graph[effect], cause) in (ABSENT, kind):
                 support[effect, cause] = self.gains[effect, cause, kind]
-        return support - self.edge_cost
+        return support - self.costs

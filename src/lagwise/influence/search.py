@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -56,6 +56,7 @@ class Search:
     Args:
         score: of a process given its parents; minus infinity rules the family out. It is cached.
         choices: the kinds that each (effect, cause) may take; a pair that is not listed is absent.
+        one_way: the pairs, lower first, that may not be joined in both directions.
     """
 
     def __init__(
@@ -63,7 +64,9 @@ class Search:
         score: Callable[[int, Parents], float],
         choices: Mapping[tuple[int, int], tuple[int, ...]],
         limits: Limits,
+        one_way: Container[tuple[int, int]] = (),
     ) -> None:
+        self.one_way = one_way
         self.score, self.choices, self.limits = cache(score), choices, limits
         self.partners: dict[int, set[int]] = {}
         for effect, cause in choices:
@@ -113,6 +116,8 @@ class Search:
         now = kind_of(graph[first], second), kind_of(graph[second], first)
         both = product(self._gains(graph, first, second), self._gains(graph, second, first))
         for (inward, gain), (outward, further) in both:
+            if inward and outward and (min(first, second), max(first, second)) in self.one_way:
+                continue
             if (inward, outward) not in (now, (INSTANT, INSTANT)) and gain + further > -np.inf:
                 yield gain + further, (first, second, inward, outward)
 
