@@ -44,6 +44,17 @@ def _inflation(evidence: np.ndarray) -> float:
     return max(1.0, float(np.median(evidence)) / NULL_MEDIAN)
 
 
+def _pair_inflation(links: np.ndarray) -> tuple[float, np.ndarray]:
+    """The inflation of the symmetric lag-0 evidence `links`, overall and for each pair."""
+    size = len(links)
+    # A tree's worth of the strongest pairs is set aside, as a small graph would raise the median.
+    overall = _inflation(np.sort(links[np.triu_indices(size, 1)])[: 1 - size])
+    others = links[~np.eye(size, dtype=bool)].reshape(size, -1)
+    typical = np.log(np.median(others, axis=1).clip(NULL_MEDIAN))
+    typical -= typical.mean()
+    return overall, (overall * np.exp(LOCAL * (typical[:, None] + typical))).clip(1)
+
+
 def _given_the_rest(
     sample: Sample, precision: np.ndarray, absent: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -127,8 +138,8 @@ def _orient(
     return graph, leads, margins, np.argsort(reaches.sum(axis=1), kind="stable")
 
 
-def _leaks(evidence: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """`[effect, cause]`: the evidence up to which a kept pair may be the echo of stronger ones.
+def _echoes(evidence: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """`[effect, cause]`: by what factor a kept pair is weaker than the links that it may echo.
 
     A variable that moves with another within one step is a second reading of it, and so seems to
     share its links.
@@ -137,11 +148,11 @@ def _leaks(evidence: np.ndarray, kept: np.ndarray) -> np.ndarray:
     np.fill_diagonal(strength, 0)
     instant = evidence[0] * kept[0]
     either, together = np.maximum(strength, strength.T), np.maximum(instant, instant.T)
-    leaks = instant.T.copy()
+    rivals = instant.T.copy()
     for i, j in np.argwhere(strength):
         through = np.minimum(together[[i, j]], either[[j, i]]).max()
-        leaks[i, j] = max(leaks[i, j], through)
-    return leaks / np.maximum(strength, 1e-12) * (strength > 0)
+        rivals[i, j] = max(rivals[i, j], through)
+    return rivals / np.maximum(strength, 1e-12) * (strength > 0)
 
 
 def _discount_suppressors(weights: np.ndarray, evidence: np.ndarray, price: float) -> None:
@@ -162,6 +173,15 @@ def _discount_suppressors(weights: np.ndarray, evidence: np.ndarray, price: floa
             pending[:, cause] = False
             share = 1 - (cleaning[pending] / own[pending]).clip(0, 1)
             scores[pending] = undiscounted[pending] * share**2
+
+
+def _required_terms(knowledge: Knowledge, graph: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """The required terms, with each required pair at its best lag; at lag 0 only within `graph`."""
+    required, merit = knowledge.required.copy(), np.where(knowledge.allowed, evidence, -1)
+    merit[0, ~graph] = -1
+    effects, causes = knowledge.required_pairs.nonzero()
+    required[merit[:, effects, causes].argmax(axis=0), effects, causes] = True
+    return required
 
 
 def _stable(matrices: np.ndarray) -> np.ndarray:
@@ -191,11 +211,7 @@ def against_background(
 
     absent = np.zeros_like(knowledge.allowed)
     links = _given_the_rest(sample, precision, absent)[1][0]
-    # A tree's worth of the strongest pairs is set aside, as a small graph would raise the median.
-    inflation = _inflation(np.sort(links[np.triu_indices(size, 1)])[: 1 - size])
-    typical = np.log(np.median(links[cross].reshape(size, -1), axis=1).clip(NULL_MEDIAN))
-    local = inflation * np.exp(LOCAL * (typical[:, None] + typical - 2 * typical.mean()))
-    local = local.clip(1)
+    inflation, local = _pair_inflation(links)
     links /= local
     graph, leads, margins, order = _orient(
         links * (links > price / 2), timing, innovations, inflation, knowledge
@@ -209,20 +225,17 @@ def against_background(
     evidence[0] = np.where(graph, evidence[0], below(price, links))
     evidence[1:] /= 1 + LAGGED_MARGIN * (_inflation(raw[1:, cross]) - 1)
     evidence *= knowledge.allowed
+
     # A new pair must also show, at half the price, when no present value is held fixed.
     totals = timing.total_evidence()
     capped = np.minimum(evidence[1:], 2 * totals / _inflation(totals[:, cross]))
     joined = ~cross | (evidence[0] > price) | (capped > price).any(axis=0)
     evidence[1:] = np.where(joined, evidence[1:], capped)
     _discount_suppressors(weights, evidence, price)
-    echo = _leaks(raw, evidence > price)
+    echo = _echoes(raw, evidence > price)
     evidence = np.where(echo >= 1, np.minimum(evidence, price / np.maximum(echo, 1)), evidence)
-    kept = (evidence > price) | knowledge.required
-    possible = knowledge.allowed.copy()
-    possible[0] &= graph
-    for effect, cause in np.argwhere(knowledge.required_pairs):
-        merit = np.where(possible[:, effect, cause], evidence[:, effect, cause], -1)
-        kept[merit.argmax(), effect, cause] = True
+
+    kept = (evidence > price) | _required_terms(knowledge, graph, evidence)
     # The kept lags of a cause must stand in for its others, or their sum would be off.
     absent[1:] = kept.any(axis=0) & ~kept[1:]
     weights = _given_the_rest(sample, precision, absent)[0]

@@ -63,6 +63,22 @@ class Equation:
     cost: float
 
 
+@dataclass(frozen=True, eq=False)
+class Reversal:
+    """The order and the changed equations after turning an edge round.
+
+    Attributes:
+        cost: by how much the graph's cost rises.
+        own_cost: the same if the pair could share their lag-0 causes for free, so that only the
+            noise and the lags tell the two directions apart.
+    """
+
+    order: np.ndarray
+    equations: dict[int, Equation]
+    cost: float
+    own_cost: float
+
+
 class GraphSearch:
     """A graph under improvement.
 
@@ -70,7 +86,6 @@ class GraphSearch:
         order: the variables, causes first. Any further columns of the sample are regressors only.
         prices: `[lag, effect, cause]`.
         lean: `[effect, cause]`, a cost that weighs on a lag-0 edge's direction, not its presence.
-        margins: `[effect, cause]`, by how much each lag-0 edge beat its reversal in `improve`.
     """
 
     def __init__(
@@ -86,7 +101,7 @@ class GraphSearch:
         self.sample, self.knowledge, self.order = sample, knowledge, order
         self.covariance = sample.moments.covariance if covariance is None else covariance
         self.lean = np.zeros((len(order), sample.size))
-        self.margins = np.full((len(order), len(order)), np.inf)
+        self._margins = np.zeros((2, len(order), len(order)))
         self._columns = np.ascontiguousarray(sample.values.T)
         self._shape_gains: dict[tuple[int, bytes], float] = {}
         self.reprice(prices, start)
@@ -199,14 +214,8 @@ class GraphSearch:
             self._shape_gains[key] = max(gain - CHANCE_GAIN, 0.1 * gain)
         return self._shape_gains[key]
 
-    def reversal(
-        self, effect: int, cause: int, *, shielded: bool = False
-    ) -> tuple[float, np.ndarray, dict[int, Equation]] | None:
-        """What it costs to put `effect` before `cause`, with the new order and equations.
-
-        The ancestors of `effect` move along with it. If `shielded`, the pair may share their
-        lag-0 causes for free, so that only the noise and the lags tell the two orders apart.
-        """
+    def _reverse(self, effect: int, cause: int) -> Reversal | None:
+        """Put `effect` before `cause`, with its ancestors. None if that turns a required edge."""
         place = np.argsort(self.order)
         between = self.order[place[cause] + 1 : place[effect] + 1]
         size = len(self.order)
@@ -224,19 +233,16 @@ class GraphSearch:
 
         shared = self.equations[effect].terms.chosen | self.equations[cause].terms.chosen
         children = [node for node in moved.tolist() if self.equations[node].terms.chosen[cause]]
-        change, equations = 0.0, {}
+        change, shields, equations = 0.0, 0.0, {}
         for node in [*children, cause]:
             old, start = self.equations[node], shared | self.equations[node].terms.chosen
             start[children] = True
-            penalties = self.penalties(node, order)
-            equations[node] = new = self.equation(node, penalties, start)
+            equations[node] = new = self.equation(node, self.penalties(node, order), start)
             change += new.cost - old.cost
-            if shielded:
-                added = (new.terms.chosen[:size] & shared[:size]).astype(float)
-                added -= old.terms.chosen[:size]
-                added[[effect, cause]] = 0
-                change -= added @ self.prices[0, node, :size]
-        return change, order, equations
+            added = (new.terms.chosen & shared)[:size].astype(float) - old.terms.chosen[:size]
+            added[effect] = added[cause] = 0
+            shields += added @ self.prices[0, node, :size]
+        return Reversal(order, equations, change, change - shields)
 
     def _leaning(self, equations: dict[int, Equation]) -> float:
         """The change in `lean` over the edges that `equations` turn round. It buys no new edge."""
@@ -267,13 +273,15 @@ class GraphSearch:
         of up to `depth`.
         """
         present = self.equations[effect].terms.chosen[cause]
-        if not present or (move := self.reversal(effect, cause)) is None:
+        if not present:
             return set()
-        change, order, equations = move
-        first = depth == DEPTH
+        move, first = self._reverse(effect, cause), depth == DEPTH
         if first:
-            self.margins[effect, cause], self.margins[cause, effect] = change, -change
-        total = owed + change + self._leaning(equations)
+            self._margins[:, effect, cause] = (move.cost, move.own_cost) if move else np.inf
+        if move is None:
+            return set()
+        order, equations = move.order, move.equations
+        total = owed + move.cost + self._leaning(equations)
         if total > PLATEAU:
             return set()
         before = self.order, list(self.equations)
@@ -307,12 +315,9 @@ class GraphSearch:
     def directions(self) -> np.ndarray:
         """`[effect, cause]`: the lag-0 edges whose direction the data or the constraints fix."""
         size, knowledge = len(self.order), self.knowledge
-        graph, firm = self.kept[0, :, :size], self.margins > FIRM
+        firm = self._margins[0] > FIRM
         known = knowledge.required[0, :, :size] | ~knowledge.allowed[0, :, :size].T
-        for effect, cause in np.argwhere(graph & firm & ~known).tolist():
-            move = self.reversal(effect, cause, shielded=True)
-            known[effect, cause] = move is None or move[0] > DECISIVE
-        return compelled(graph, known, firm)
+        return compelled(self.kept[0, :, :size], known | firm & (self._margins[1] > DECISIVE), firm)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
