@@ -10,11 +10,11 @@ import pandas as pd
 from lagwise.data.series import Series
 from lagwise.errors import InputError, check_count
 from lagwise.estimator import Estimator
+from lagwise.knowledge import Edges, Tiers
 from lagwise.linear.completion import first_sample, fit_through_gaps
 from lagwise.linear.dynamics import LinearDynamics
 from lagwise.linear.fit import LinearFit
 from lagwise.linear.guards import Prepared, check_lags, prepare
-from lagwise.linear.knowledge import Edges, Tiers
 from lagwise.linear.moments import Sample
 
 
@@ -80,8 +80,13 @@ class LinearModel(Estimator, LinearDynamics):
         if sample is None or sample.lags > lags:
             sample = first_sample(data, lags, np.random.default_rng(self.random_state))
         rng = np.random.default_rng(self.random_state).spawn(1)[0]
-        fit, sample = fit_through_gaps(data, sample, self._estimate, rng)
+        fit, sample = self._fit_sample(data, sample, rng)
         self._adopt(data, fit, sample.n_rows)
+
+    def _fit_sample(
+        self, data: Prepared, sample: Sample, rng: np.random.Generator
+    ) -> tuple[LinearFit, Sample]:
+        return fit_through_gaps(data, sample, self._estimate, rng)
 
     def _feasible(self, orders: range, data: Prepared) -> range:
         """The `orders` that the data is long enough for."""

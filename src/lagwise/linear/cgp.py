@@ -9,6 +9,7 @@ import numpy as np
 
 from lagwise.data.series import Series
 from lagwise.errors import InputError, check_share
+from lagwise.knowledge import Knowledge, resolve_knowledge
 from lagwise.linear import cgp_paper
 from lagwise.linear.base import LinearModel
 from lagwise.linear.cgp_filters import MOST_SWEEPS
@@ -17,7 +18,6 @@ from lagwise.linear.cgp_likelihood import GaussianPoint
 from lagwise.linear.cgp_process import Process, ProcessFit
 from lagwise.linear.fit import LinearFit
 from lagwise.linear.guards import Prepared, check_rows, prepare
-from lagwise.linear.knowledge import Knowledge, resolve_knowledge
 from lagwise.linear.moments import Sample, window_rows
 
 

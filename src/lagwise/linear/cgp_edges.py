@@ -1,16 +1,16 @@
 """Adding and dropping the edges of a causal graph process."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
 from lagwise.errors import InputError
+from lagwise.knowledge import Knowledge, reachable
 from lagwise.linear.cgp_likelihood import GaussianPoint, Point
 from lagwise.linear.cgp_process import Process, Terms, terms_of
 from lagwise.linear.density import ENTRY_PRICE
-from lagwise.linear.knowledge import Knowledge, reachable
 from lagwise.linear.pruning import select_terms
 
 GROUP = 80  # terms that are chosen together; a larger graph is screened and split by effect
@@ -58,7 +58,7 @@ def solve(information: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.linalg.lstsq(information, right)[0] if failed else solution
 
 
-def check_edge_count(count: Any) -> None:
+def check_edge_count(count: int) -> None:
     if count > MOST_EDGES:
         raise InputError(
             f"One shared graph would need about {count:,} edges to describe these series; the "

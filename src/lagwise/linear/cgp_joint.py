@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from lagwise.knowledge import Knowledge
 from lagwise.linear.cgp_edges import Prices, edge_evidence, settle
 from lagwise.linear.cgp_likelihood import GaussianPoint, Point
 from lagwise.linear.cgp_process import ProcessFit
 from lagwise.linear.cgp_reversal import Reversals
 from lagwise.linear.cgp_search import Search
-from lagwise.linear.knowledge import Knowledge
 from lagwise.linear.moments import NEARLY_COMPLETE, Sample
 from lagwise.linear.pruning import edge_penalty
 

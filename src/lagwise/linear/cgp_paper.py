@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 
 from lagwise.errors import InputError
+from lagwise.knowledge import Knowledge
 from lagwise.linear.cgp_edges import Prices
 from lagwise.linear.cgp_filters import fit_filters, lasso
 from lagwise.linear.cgp_process import Process
 from lagwise.linear.cgp_start import graph_at_prices, order_by_least
-from lagwise.linear.knowledge import Knowledge
 from lagwise.linear.moments import Sample
 from lagwise.linear.pruning import edge_penalty
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lagwise.knowledge import reachable
 from lagwise.linear.cgp_edges import Prices
 from lagwise.linear.cgp_likelihood import GaussianPoint
-from lagwise.linear.knowledge import reachable
 from lagwise.linear.moments import Sample
 from lagwise.linear.ordering import negentropy
 from lagwise.linear.orientation import DECISIVE, compelled

@@ -12,6 +12,7 @@ import numpy as np
 from numba import njit
 
 JITTER = 1e-12
+Index = int | np.int64  # a literal argument would have numba compile the callee once more
 kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
@@ -28,6 +29,29 @@ def prior_cost(coefficients: np.ndarray) -> float:
         for power in range(lag + 1):
             total += ridge(lag, power) * coefficients[lag, power] ** 2
     return total
+
+
+@kernel
+def _product(sparse: np.ndarray, dense: np.ndarray) -> np.ndarray:
+    """`sparse @ dense`, skipping zeros: on a large graph nearly all entries are."""
+    result = np.zeros((len(sparse), dense.shape[1]))
+    for a in range(len(sparse)):
+        for b in range(len(dense)):
+            weight = sparse[a, b]
+            if weight != 0:
+                row, source = result[a], dense[b]
+                for k in range(len(row)):
+                    row[k] += weight * source[k]
+    return result
+
+
+@kernel
+def _transposed(matrix: np.ndarray) -> np.ndarray:
+    result = np.empty((matrix.shape[1], len(matrix)))
+    for a in range(len(matrix)):
+        for b in range(len(result)):
+            result[b, a] = matrix[a, b]
+    return result
 
 
 @kernel
@@ -53,7 +77,9 @@ def graph_powers(graph: np.ndarray, lags: int) -> np.ndarray:
 
 
 @kernel
-def polynomials(powers: np.ndarray, coefficients: np.ndarray, first: int, last: int) -> np.ndarray:
+def polynomials(
+    powers: np.ndarray, coefficients: np.ndarray, first: Index, last: Index
+) -> np.ndarray:
     """For each shift d from `first` to `last`, the sums of c_(i, j + d) A^j side by side by i.
 
     c_01 is 1. Shift 0 gives the model's matrices, and shift r + 1 gives G_r.
@@ -82,7 +108,7 @@ def residual_filters(powers: np.ndarray, coefficients: np.ndarray) -> np.ndarray
 
 
 @kernel
-def _dot(first: np.ndarray, start: int, second: np.ndarray, other: int, length: int) -> float:
+def _dot(first: np.ndarray, start: Index, second: np.ndarray, other: Index, length: int) -> float:
     total, left, right = 0.0, first[start:], second[other:]
     for k in range(length):
         total += left[k] * right[k]
@@ -117,7 +143,7 @@ def quadratic(
             root = np.sqrt(weights[a])
             for b in range(size):
                 wide[power * size + b, a] = root * powers[power, a, b]
-    reach = wide @ wide.T
+    reach = _product(wide, _transposed(wide))
 
     for a in range(n_edges, total):
         lag, power = free[0, a - n_edges], free[1, a - n_edges]
@@ -133,8 +159,8 @@ def quadratic(
     if n_edges:
         depth = min(count, lags)
         carriers = polynomials(powers, coefficients, np.int64(1), depth)
-        linked, carried = carriers @ covariance.T, carriers @ pull.T
-        spread = linked @ carriers.T
+        linked, carried = _product(carriers, covariance), _product(carriers, _transposed(pull))
+        spread = _product(carriers, _transposed(linked))
         for a in range(n_edges):
             for r in range(depth):
                 left, cause = reach[r * size + effects[a]], r * size + causes[a]
@@ -181,7 +207,7 @@ def gaussian(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Under the best Gaussian noise: twice the log posterior, the weights and the pull."""
     filters = residual_filters(powers, coefficients)
-    pull, weights = filters @ covariance.T, np.empty(len(filters))
+    pull, weights = _product(filters, covariance), np.empty(len(filters))
     value = -prior_cost(coefficients)
     for a in range(len(filters)):
         variance = max(_dot(pull[a], np.int64(0), filters[a], np.int64(0), len(covariance)), 1e-15)

@@ -4,18 +4,20 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from lagwise.knowledge import reachable
 from lagwise.linear.cgp_edges import Prices, check_edge_count, settle
 from lagwise.linear.cgp_likelihood import GaussianPoint, Point
 from lagwise.linear.cgp_process import Process
 from lagwise.linear.cgp_reversal import Reversals
 from lagwise.linear.cgp_start import graph_at_prices, lagged_order
-from lagwise.linear.knowledge import reachable
 from lagwise.linear.moments import Sample
 from lagwise.linear.ordering import causal_order, negentropy, sparsest_order
 from lagwise.linear.orientation import DECISIVE
 from lagwise.linear.pruning import edge_penalty
 
-SMALL = 8  # up to this many variables, every neighbouring order gets a whole refit
+# Up to so many variables, every neighbouring order gets a whole refit. Gaussian noise leaves only
+# the lags to tell orders apart, so there it pays for longer.
+SMALL, SMALL_IF_GAUSSIAN = 8, 16
 MOST_ROUNDS = 12
 
 
@@ -25,7 +27,7 @@ def _neighbours(graph: np.ndarray) -> Iterator[np.ndarray]:
     order = paths.sum(axis=1).argsort(kind="stable")
     rank = order.argsort()
     yield order[::-1]
-    for effect in paths.any(axis=1).nonzero()[0]:
+    for effect in np.flatnonzero(paths.any(axis=1)):
         above = paths[effect, order] | (order == effect)
         yield np.concatenate([order[above][::-1], order[~above]])
         for cause in graph[effect].nonzero()[0]:
@@ -44,6 +46,7 @@ class Search:
     def __init__(self, sample: Sample, prices: Prices) -> None:
         self.sample, self.prices = sample, prices
         self.covariance = sample.moments.innovation_covariances()[-1]
+        self.thorough = sample.size <= SMALL
         self.started: set[bytes] = set()
         self.scores: dict[bytes, float] = {}
         self.best: Point
@@ -67,7 +70,7 @@ class Search:
                 graph = graph_at_prices(self.covariance, self.sample.n_rows, prices)
                 if (pattern := (graph != 0).tobytes()) not in self.started:
                     self.started.add(pattern)
-                    starts.append((np.count_nonzero(graph), graph, prices))
+                    starts.append((int(np.count_nonzero(graph)), graph, prices))
         fewest = min((count for count, _, _ in starts), default=0)
         check_edge_count(fewest)
         for count, graph, prices in starts:
@@ -85,8 +88,11 @@ class Search:
             lagged_order(moments, prices),
         ]
         n_rows, size = self.sample.n_rows, self.sample.size
-        shapes = [2 * n_rows * negentropy(it) for it in innovations.T] if size > SMALL else [np.inf]
-        if np.median(shapes) < DECISIVE:
+        if (
+            size > SMALL
+            and 2 * n_rows * np.median([negentropy(it) for it in innovations.T]) < DECISIVE
+        ):
+            self.thorough = size <= SMALL_IF_GAUSSIAN
             penalty = edge_penalty(n_rows, size)
             orders.append(sparsest_order(self.covariance, n_rows, penalty, prices.required))
         self._try_orders(orders)
@@ -94,7 +100,7 @@ class Search:
     def improve(self) -> Point:
         for _ in range(MOST_ROUNDS):
             before, process = self.best_score, self.best.process
-            if self.sample.size <= SMALL:
+            if self.thorough:
                 self._try_orders(_neighbours(process.graph))
             elif (graph := Reversals(self.best, self.prices).improved()) is not None:
                 self.offer(Process(graph, process.coefficients))
@@ -111,4 +117,4 @@ class Search:
             for it, score in self.scores.items()
             if score > self.best_score - DECISIVE / self.sample.share
         ]
-        return np.frombuffer(b"".join(rivals), dtype=bool).reshape(-1, size, size).any(axis=0).T
+        return np.frombuffer(b"".join(rivals), dtype=bool).reshape(-1, size, size).max(axis=0).T

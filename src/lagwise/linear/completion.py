@@ -90,7 +90,7 @@ def first_sample(data: Prepared, lags: int, rng: np.random.Generator) -> Sample:
         model = _free_model(moments, np.minimum(crowding**2, 0.2) * variance + 1e-12)
         change, variance = np.abs(np.log(model[2] ** 2 / variance)).mean(), model[2] ** 2
         # Settled: the variances move no more than one draw's chance would move them.
-        settled = turn == filler.turns or (turn > 3 and change < 1.2 / np.sqrt(len(filler.rows)))
+        settled = turn == filler.turns or (turn > 9 and change < 1.2 / np.sqrt(len(filler.rows)))
         draws = filler.gaussian(draws[0], model, filler.n_draws if settled else 1)
         if settled:
             break
@@ -121,9 +121,7 @@ def fit_through_gaps(
             residuals = filler.sample(draws).residuals(fit.matrices, fit.intercept)
             refresh(draws, residuals, filler.rows, filler.cells, fit, rng)
             pool = [*pool, *draws.copy()][-n_draws:]
-            fit, last = estimate(filler.sample(draws), fit, False), fit
-            if fit is last:  # the estimator has nothing to gain from new draws
-                return fit, sample
+            fit = estimate(filler.sample(draws), fit, False)
         sample = replace(filler.sample(np.array(pool)), shares=shares)
         fit = estimate(sample, fit, True)
     return fit, sample

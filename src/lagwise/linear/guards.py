@@ -58,7 +58,8 @@ class Prepared:
             raise InputError(
                 f"The column {self.names[column]!r} follows from earlier readings and other "
                 "columns to rounding error. It may be a shifted copy, a moving average, a clock "
-                "or a pure cycle: `exclude` it. If it is explosive, take its `log`."
+                "or a pure cycle: `exclude` it. If it is explosive, take its `log`; if it is very "
+                "smooth, its `difference`."
             )
 
 
