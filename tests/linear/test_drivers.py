@@ -57,6 +57,18 @@ def test_a_dense_graph_is_not_taken_for_a_driver():
     assert np.mean(list(map(f1, models, truths))) > 0.98
 
 
+def test_gaps_neither_feign_a_driver_nor_hide_one():
+    rng = np.random.default_rng(0)
+    clean = simulate_free_lags(rng, n_steps=1000, lags=2, density=0, lagged_parents=0)
+    river = driven("river", n_variables=8)
+    without, among = (
+        StructuralVAR(lags=2).fit(np.where(rng.random(it.train.shape) < 0.2, np.nan, it.train))
+        for it in (clean, river)
+    )
+    assert without.hidden_drivers_ is None and not pairs(without.adjacency_matrices_).any()
+    assert among.hidden_drivers_ is not None and f1(among, river) > 0.7
+
+
 def test_forecasts_keep_the_links_that_drivers_make(tmp_path):
     values = driven("market", edges=False).train
     StructuralVAR(lags=1).fit(values + 5).save(tmp_path / "model")

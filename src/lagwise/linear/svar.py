@@ -18,7 +18,6 @@ from lagwise.linear.pruning import edge_penalty
 from lagwise.linear.svar_search import GraphSearch, term_prices
 from lagwise.linear.svar_weights import Weights
 
-MOST_REPRICINGS = 4
 HOPELESS = 4  # lag-0 edges a variable, past which a graph with drivers is not worth refining
 
 
@@ -69,6 +68,27 @@ def _first_search(
 def _worth_refining(search: GraphSearch, innovations: np.ndarray) -> bool:
     dense = search.kept[0].sum() > HOPELESS * len(search.order)
     return not ((dense or has_restless_spells(innovations)) and shows_drivers(search, innovations))
+
+
+def _result(
+    weights: Weights,
+    evidence: np.ndarray,
+    oriented: np.ndarray,
+    order: np.ndarray,
+    drivers: Drivers | None = None,
+) -> FreeLagFit:
+    estimates = weights.matrices, weights.intercept, weights.noise, evidence, oriented
+    count = int(np.count_nonzero(weights.matrices))
+    return FreeLagFit(*estimates, weights.log_likelihood, count, order, drivers)
+
+
+def _finish(search: GraphSearch) -> FreeLagFit:
+    """From the least-squares graph to the maximum-likelihood one."""
+    weights = Weights(search.sample, search.matrices)
+    evidence = search.ranked(weights.reselect(search.final_penalties()))
+    if search.sample.shares is None:
+        weights.sharpen()
+    return _result(weights, evidence, search.directions(), search.order)
 
 
 def _count_pairs(matrices: np.ndarray) -> int:
@@ -122,12 +142,9 @@ class StructuralVAR(LinearModel):
         return np.array([scores[lags] if lags >= least else np.inf for lags in orders])
 
     def _search(
-        self, sample: Sample, start: FreeLagFit | None
-    ) -> tuple[GraphSearch, Drivers | None]:
-        """The graph, and any drivers. Only the first sample is filled without favour to a graph."""
-        if not isinstance(self.allow_drivers, bool):
-            raise InputError(f"allow_drivers must be True or False, not {self.allow_drivers!r}.")
-        knowledge, innovations = self._knowledge(sample.lags), _innovations(sample)
+        self, sample: Sample, innovations: np.ndarray, start: FreeLagFit | None
+    ) -> GraphSearch:
+        knowledge = self._knowledge(sample.lags)
         kept = None if start is None else start.matrices != 0
         prices = term_prices(sample.n_rows, knowledge.allowed, kept)
         if start is None:
@@ -135,37 +152,39 @@ class StructuralVAR(LinearModel):
         else:
             search = GraphSearch(sample, knowledge, start.order, prices, start=kept)
         search.lean = skew_lean(sample, innovations)
-        refine = not self.allow_drivers or _worth_refining(search, innovations)
-        for turn in range(MOST_REPRICINGS if refine else 1):
-            if not search.adapt_prices() and turn:
-                break
-            if refine:
-                search.improve()
-        look = start is None and self.allow_drivers
-        return search, find_drivers(search, innovations) if look else None
+        return search
+
+    def _fit_sample(
+        self, data: Prepared, sample: Sample, rng: np.random.Generator
+    ) -> tuple[LinearFit, Sample]:
+        """Look for drivers first, while any gaps are still filled without favour to a graph."""
+        if not isinstance(self.allow_drivers, bool):
+            raise InputError(f"allow_drivers must be True or False, not {self.allow_drivers!r}.")
+        if self.allow_drivers:
+            innovations = _innovations(sample)
+            search = self._search(sample, innovations, None)
+            if _worth_refining(search, innovations):
+                search.settle()
+            else:
+                search.adapt_prices()
+            if drivers := find_drivers(search, innovations):
+                weights, graph = Weights(sample, search.matrices), drivers.graph
+                return _result(
+                    weights, graph.evidence, graph.oriented, search.order, drivers
+                ), sample
+            if sample.shares is None:
+                return _finish(search), sample
+        return super()._fit_sample(data, sample, rng)
 
     def _estimate(self, sample: Sample, start: LinearFit | None, search: bool) -> FreeLagFit:
         assert start is None or isinstance(start, FreeLagFit)
-        if start is not None and start.drivers:
-            return start  # redrawing the gaps under a graph that drivers distort gains nothing
         if start is not None and not search:
-            weights, drivers = Weights(sample, start.matrices), None
+            weights = Weights(sample, start.matrices)
             weights.climb()
-            order, evidence, oriented = start.order, start.evidence, start.oriented
-        else:
-            graph, drivers = self._search(sample, start)
-            weights, order = Weights(sample, graph.matrices), graph.order
-            if drivers:
-                evidence, oriented = drivers.graph.evidence, drivers.graph.oriented
-            else:
-                oriented = graph.directions()
-                evidence = graph.ranked(weights.reselect(graph.final_penalties()))
-        if sample.shares is None and not drivers:
-            weights.sharpen()
-        matrices = weights.matrices
-        count = int(np.count_nonzero(matrices))
-        estimates = matrices, weights.intercept, weights.noise, evidence, oriented
-        return FreeLagFit(*estimates, weights.log_likelihood, count, order, drivers)
+            return _result(weights, start.evidence, start.oriented, start.order)
+        graph = self._search(sample, _innovations(sample), start)
+        graph.settle()
+        return _finish(graph)
 
     def _adopt(self, data: Prepared, fit: LinearFit, n_rows: int) -> None:
         assert isinstance(fit, FreeLagFit)

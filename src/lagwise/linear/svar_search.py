@@ -17,6 +17,7 @@ from lagwise.linear.orientation import DECISIVE, below, compelled
 from lagwise.linear.pruning import Selection, edge_penalty, select_terms
 
 MOST_SWEEPS = 10
+MOST_REPRICINGS = 4
 DEPTH = 3
 FIRM = 2 * np.log(20)  # a collider saves just one edge, so it cannot reach `DECISIVE`
 PLATEAU = 3.0  # graphs whose costs differ by less are as good as equivalent
@@ -311,6 +312,13 @@ class GraphSearch:
                 unsettled[list(self._turn(effect, cause))] = True
             if not unsettled.any():
                 return
+
+    def settle(self) -> None:
+        """Adapt the prices and the directions in turn."""
+        for turn in range(MOST_REPRICINGS):
+            if not self.adapt_prices() and turn:
+                return
+            self.improve()
 
     def directions(self) -> np.ndarray:
         """`[effect, cause]`: the lag-0 edges whose direction the data or the constraints fix."""
