@@ -19,6 +19,7 @@ from lagwise.linear.pruning import edge_penalty
 # the lags to tell orders apart, so there it pays for longer.
 SMALL, SMALL_IF_GAUSSIAN = 8, 16
 MOST_ROUNDS = 12
+CROWDED = 0.12  # terms of a VAR equation for each row
 
 
 def _neighbours(graph: np.ndarray) -> Iterator[np.ndarray]:
@@ -96,6 +97,14 @@ class Search:
             penalty = edge_penalty(n_rows, size)
             orders.append(sparsest_order(self.covariance, n_rows, penalty, prices.required))
         self._try_orders(orders)
+        if not self.thorough and size * self.sample.lags > CROWDED * n_rows:
+            # A VAR with so many terms fits part of the noise and blurs its shape. The process
+            # has few, so its forecast errors give a better order.
+            innovations = np.linalg.solve(
+                np.eye(size) - self.best.process.graph, self.best.residuals.T
+            )
+            self.covariance = np.cov(innovations)
+            self._try_orders([causal_order(innovations.T, prices.allowed, prices.required)])
 
     def improve(self) -> Point:
         for _ in range(MOST_ROUNDS):
@@ -110,11 +119,13 @@ class Search:
 
     @property
     def doubted(self) -> np.ndarray:
-        """`[effect, cause]`: the pairs that some nearly as good graph joins the other way."""
-        size = self.sample.size
-        rivals = [
-            it
-            for it, score in self.scores.items()
-            if score > self.best_score - DECISIVE / self.sample.share
-        ]
-        return np.frombuffer(b"".join(rivals), dtype=bool).reshape(-1, size, size).max(axis=0).T
+        """`[effect, cause]`: the pairs that some nearly as good graph joins the other way.
+
+        A rival that needs more edges gets half the leeway, or no collider would ever be firm.
+        """
+        best, doubted = self.best.process.graph != 0, np.zeros_like(self.prices.allowed)
+        for pattern, score in self.scores.items():
+            rival = np.frombuffer(pattern, dtype=bool).reshape(best.shape)
+            leeway = DECISIVE / (2 if rival.sum() > best.sum() else 1) / self.sample.share
+            doubted |= rival.T & (score > self.best_score - leeway)
+        return doubted
