@@ -27,9 +27,9 @@ from lagwise.influence.model import Family, Network
 from lagwise.influence.wiring import Leaves, Wiring
 
 N_FOLDS = 12
-TABLE_ODDS = 2.0  # nats that a table must gain, for the variance that it estimates
-FIRST_SLICE_SPREAD = 1.5
-SPREAD_RANGE = 0.05, 2.0
+TABLE_ODDS = 3.0  # nats that a table must gain, for the variance that it estimates
+SPREAD_AT_ONE_VISIT = 0.1
+WIDEST_SPREAD = 2.0
 
 
 def table_evidence(misfit: np.ndarray) -> np.ndarray:
@@ -62,7 +62,7 @@ class Coupled:
         self.emission_prior = self.leaves.pack(emission_prior(self.independent.emissions))
         self.states = likeliest([smooth(chain, self.readings) for chain in chains])
         self.links: list[Links] = [()] * len(chains)
-        self.spreads: list[dict[int, float]] = [{} for _ in set(owners)]  # by process and stage
+        self.tabled: set[int] = set()  # the processes whose evidence is for full tables
         self.deviations: dict[Table, np.ndarray] = {}
         self.weights: list[Weights] = []
         for index, chain in enumerate(chains):
@@ -88,13 +88,19 @@ class Coupled:
         return range(min(lags), max(1, *lags) + 1) if lags and whole else range(0)
 
     def _table_spreads(self) -> dict[Table, float]:
-        spreads = {}
+        """The prior variance of each free table's cells about the additive form.
+
+        Latents and sparsely visited rows would explain each other, so those are held tighter.
+        """
+        spreads, counts = {}, np.bincount(self.readings.positions)
         for chain, process in enumerate(self.independent.chain_process):
-            for stage in self._possible_tables(chain):
-                if stage in self.spreads[process]:
-                    spreads[chain, stage] = self.spreads[process][stage]
-                elif not stage and any(link.variances[FIRST_SLICE] for link in self.links[chain]):
-                    spreads[chain, stage] = FIRST_SLICE_SPREAD
+            stages = self._possible_tables(chain)
+            first = any(link.variances[FIRST_SLICE] for link in self.links[chain])
+            for stage in stages:
+                if process in self.tabled or (first and not stage):
+                    n_rows = counts[stage:].sum() if stage == stages[-1] else counts[stage]
+                    visits = n_rows * self.sizes[chain] / len(self.wiring.span(chain, stage))
+                    spreads[chain, stage] = min(SPREAD_AT_ONE_VISIT * visits**0.5, WIDEST_SPREAD)
         return spreads
 
     def _variances(self) -> list[dict[tuple[int, int], float]]:
@@ -168,19 +174,16 @@ class Coupled:
         return weights
 
     def choose_tables(self, process: int) -> None:
-        """Free a process's tables, stage by stage, where the last survey's evidence says so."""
-        chains = np.flatnonzero(self.independent.chain_process == process)
-        for stage in set(range(self.wiring.depth + 1)) - self.spreads[process].keys():
-            spans = [
-                self.wiring.span(c, stage) for c in chains if stage in self._possible_tables(c)
-            ]
-            parts = (table_evidence(self.misfit[:, span]) for span in spans)
-            signal, trace, square = sum(parts, np.zeros(3))
-            if min(signal, trace, square) > 0:
-                ratio, freedom = signal / trace, trace**2 / square
-                if freedom * (ratio - np.log1p(ratio)) / 2 > TABLE_ODDS:
-                    spread = np.clip(2 * signal / square, *SPREAD_RANGE)
-                    self.spreads[process][stage] = float(spread)
+        """Give a process full tables if the last survey's evidence, over all stages, says so."""
+        sums = np.zeros((self.wiring.depth + 1, 3))
+        for chain in np.flatnonzero(self.independent.chain_process == process):
+            for stage in self._possible_tables(chain):
+                if (chain, stage) not in self.deviations:
+                    sums[stage] += table_evidence(self.misfit[:, self.wiring.span(chain, stage)])
+        signal, trace, square = sums[(sums[:, 1:] > 0).all(axis=1)].T
+        ratio = np.maximum(signal / trace, 0)
+        if np.sum(trace**2 / square * (ratio - np.log1p(ratio))) / 2 > TABLE_ODDS:
+            self.tabled.add(process)
 
     def network(self) -> Network:
         families = []

@@ -19,7 +19,7 @@ from lagwise.influence.problem import Problem, Solution
 from lagwise.influence.queries import InfluenceQueries
 from lagwise.influence.search import Limits
 from lagwise.influence.summary import describe_latents, list_edges, measure_links
-from lagwise.linear.knowledge import Edges, Knowledge, Tiers, parse_edges, resolve_knowledge
+from lagwise.knowledge import Edges, Knowledge, Tiers, parse_edges, resolve_knowledge
 
 CHOICES = {"method": ("joint", "paper"), "criterion": ("bic", "aic", "likelihood")}
 STRUCTURES = {"joint": ("search", "none"), "paper": ("search", "none", "tree", "random")}

@@ -14,7 +14,7 @@ from lagwise.influence.readings import Readings
 from lagwise.influence.search import ABSENT, INSTANT, TOLERANCE, Graph, Parents, Search
 from lagwise.influence.table_score import TableScore, count_samples
 from lagwise.influence.wiring import Leaves, Wiring
-from lagwise.linear.knowledge import reachable
+from lagwise.knowledge import reachable
 
 MOST_TABLE_CELLS = 5_000_000
 MOST_NETWORK_CELLS = 50_000_000

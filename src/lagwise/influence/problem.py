@@ -7,7 +7,7 @@ import numpy as np
 from lagwise.influence.model import Network
 from lagwise.influence.readings import Readings
 from lagwise.influence.search import Limits
-from lagwise.linear.knowledge import Knowledge
+from lagwise.knowledge import Knowledge
 
 MOST_AUTO_STATES = 5
 
