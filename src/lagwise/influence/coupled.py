@@ -137,7 +137,7 @@ class Coupled:
         """Fit, and gather on the way what the next revision and the choice of tables need."""
         ascent, contrasts = self._wire(), self.contrasts
         beliefs, forecasts = (blank_beliefs(self.sizes, self.readings.n_rows) for _ in range(2))
-        self.misfit = np.zeros((N_FOLDS, self.wiring.n_cells), np.float32)
+        self.misfit: np.ndarray = np.zeros((N_FOLDS, self.wiring.n_cells), np.float32)
         traces = [NO_TRACE] * n_early + [Trace(beliefs, forecasts, self.misfit)] * n_averaged
         start = ascent.pack(self.weights, self.deviations, self.emissions)
         # A chain is redrawn after those before it, and before those after it.
@@ -176,7 +176,7 @@ class Coupled:
     def choose_tables(self, process: int) -> None:
         """Give a process full tables if the last survey's evidence, over all stages, says so."""
         sums = np.zeros((self.wiring.depth + 1, 3))
-        for chain in np.flatnonzero(self.independent.chain_process == process):
+        for chain in np.flatnonzero(self.independent.chain_process == process).tolist():
             for stage in self._possible_tables(chain):
                 if (chain, stage) not in self.deviations:
                     sums[stage] += table_evidence(self.misfit[:, self.wiring.span(chain, stage)])

@@ -6,6 +6,7 @@ from lagwise.influence.contrasts import Contrasts
 from lagwise.influence.coupled import Coupled
 from lagwise.influence.evidence import independent_moments
 from lagwise.influence.grouping import learn_chains
+from lagwise.influence.interactions import add_interactions
 from lagwise.influence.linking import Revision, first_structure
 from lagwise.influence.problem import Problem, Solution
 from lagwise.influence.search import Graph
@@ -14,6 +15,7 @@ MOST_ROUNDS = 6
 SURVEY_STEPS = 12, 12
 FINAL_STEPS = 8, 30
 DECISIVE = 2.0  # nats
+APPROXIMATION = 0.1  # the share by which two quadratic models of one dependence may differ
 NEAR_TIE = 3.0  # edges this close to their cost come and go with the noise of sampling
 
 
@@ -36,14 +38,15 @@ def fit_joint(problem: Problem) -> Solution:
             revision, lags = trial, depth
         lag_scores[depth] = trial.gain
 
-    history, margins, notes = [], {}, []
+    history, doubtful, notes = [], {}, []
     for done in range(MOST_ROUNDS + 1):
         found = revision.structure
         history.append(revision.gain)
-        for edge in _pairs(found.graph) - _pairs(structure.graph):
-            # Once fitted, an edge explains its own reversal away, so direction is judged now.
-            margins[edge] = revision.search.reversal_loss(found.graph, *edge)
         support, changed = revision.support(), _pairs(found.graph) ^ _pairs(structure.graph)
+        for edge in changed & _pairs(found.graph):
+            # Once fitted, an edge explains its own reversal away, so direction is judged now.
+            loss = revision.search.reversal_loss(found.graph, *edge)
+            doubtful[edge] = loss < DECISIVE + APPROXIMATION * support[edge]
         settled = done > 0 and all(abs(support[edge]) < NEAR_TIE for edge in changed)
         for process, parents in enumerate(found.graph if done else ()):
             if dict(parents).keys() <= dict(structure.graph[process]).keys():
@@ -67,5 +70,16 @@ def fit_joint(problem: Problem) -> Solution:
                 f"The structure was still changing after {MOST_ROUNDS} rounds, so the edges "
                 "with the lowest scores are doubtful."
             )
-    unoriented = {edge for edge in _pairs(structure.graph) if margins.get(edge, np.inf) < DECISIVE}
+    structure, toggles = add_interactions(problem, lags, structure, network, model.states)
+    if toggles:
+        for chain, links in enumerate(structure.links):
+            terms = [term for link in links for term in link.terms()]
+            blank = {t: np.zeros((contrasts.width(t[0]), contrasts.width(chain))) for t in terms}
+            model.relink(chain, links, blank | model.weights[chain])
+        for edge, gain in toggles.items():
+            model.tabled.add(edge[0])
+            support[edge] = gain
+        model.fit(*FINAL_STEPS)
+        network = model.network()
+    unoriented = {edge for edge in _pairs(structure.graph) - toggles.keys() if doubtful.get(edge)}
     return Solution(network, model.states, lags, support, unoriented, history, lag_scores, notes)

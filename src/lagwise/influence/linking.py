@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from lagwise.errors import InputError
 from lagwise.influence.contrasts import Contrasts, Weights
 from lagwise.influence.evidence import WEIGHT_VARIANCE, Link, Links, Moments, Quadratic, screen
 from lagwise.influence.problem import Problem
@@ -33,9 +34,10 @@ ECHO_SHARE = 0.15
 # What is left once it is fitted. This cost is capped, so that enough data finds any edge.
 FITTED_ECHO_SHARE = 0.04
 TWO_WAY_SHARE = 0.25
-NEW_CAUSES = 4
+NEW_CAUSES, MOST_NEW_CAUSES = 4, 16
 CHAINS_A_CAUSE = 3
 MOST_LINKS = 8
+MOST_INFORMATION_CELLS = 250_000_000
 
 Item = TypeVar("Item")
 
@@ -99,6 +101,7 @@ class Revision:
         self.quick = screen(moments, contrasts, lags)
         self.causes = self._likely_causes()
         self.parents = [self._likely_parents(chain) for chain in range(len(owners))]
+        self._check_size(contrasts)
         self.models = [
             Quadratic(chain, _flat(parents.values()), lags, moments, contrasts, weights[chain])
             for chain, parents in enumerate(self.parents)
@@ -112,6 +115,18 @@ class Revision:
                 break
         self.gain = self.search.total(self.structure.graph) - self.search.total([()] * size)
 
+    def _check_size(self, contrasts: Contrasts) -> None:
+        width = contrasts.width
+        cells = sum(
+            ((self.lags + 2) * width(chain) * sum(map(width, _flat(parents.values())))) ** 2
+            for chain, parents in enumerate(self.parents)
+        )
+        if cells > MOST_INFORMATION_CELLS:
+            raise InputError(
+                f"Weighing the candidate links would need {cells:,} cells; the limit is "
+                f"{MOST_INFORMATION_CELLS:,}. Lower `lags`, `max_lags` or `n_states`."
+            )
+
     def _pair_screen(self) -> np.ndarray:
         firsts = [chains[0] for chains in self.chains]
         best = np.maximum.reduceat(self.quick, firsts, axis=1)
@@ -124,8 +139,9 @@ class Revision:
         allowed = self.problem.knowledge.allowed[: self.lags + 1].any(axis=0)
         allowed &= ~np.eye(len(graph), dtype=bool)
         ranks = np.argsort(np.where(allowed & ~present, -self._pair_screen(), np.inf), axis=1)
-        likely = np.argsort(ranks, axis=1) < NEW_CAUSES
-        return [np.flatnonzero(row).tolist() for row in (likely | likely.T | present) & allowed]
+        ranks = np.argsort(ranks, axis=1)
+        likely = (ranks < NEW_CAUSES) | ((ranks.T < NEW_CAUSES) & (ranks < MOST_NEW_CAUSES))
+        return [np.flatnonzero(row).tolist() for row in (likely | present) & allowed]
 
     def _likely_parents(self, chain: int) -> dict[int, list[int]]:
         """For the chain's own process and each likely cause, the chains to try, best first."""

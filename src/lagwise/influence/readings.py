@@ -45,6 +45,14 @@ class Readings:
         bounds = np.append(np.flatnonzero(starts), len(rows))
         return type(self)(self.symbols.take(rows, axis=1), self.n_symbols, bounds)
 
+    def windows(
+        self, states: np.ndarray, lags: int, most: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Windows x slices x chains: stretches of `states` that hold a slice and all its inputs."""
+        step = max(lags, 1)
+        ends = rng.permutation(np.flatnonzero(self.positions >= step))[:most]
+        return states[:, ends + np.arange(-step, 1)[:, None]].astype(np.intp).T
+
     def delayed(self, values: np.ndarray, lag: int, fill: int = 0) -> np.ndarray:
         """`values` (rows last) as they were `lag` slices earlier, `fill` before a recording."""
         return np.where(self.positions >= lag, np.roll(values, lag, axis=-1), fill)

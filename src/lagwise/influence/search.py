@@ -30,6 +30,11 @@ class Limits:
     n_restarts: int = 5
     tabu_length: int = 10
 
+    def admit(self, graph: Graph) -> bool:
+        counts = [len(parents) for parents in graph]
+        sizes = (max(counts), self.max_parents), (sum(counts), self.max_edges)
+        return all(most is None or size <= most for size, most in sizes)
+
 
 def kind_of(parents: Parents, cause: int) -> int:
     return dict(parents).get(cause, ABSENT)
@@ -127,7 +132,7 @@ class Search:
         graph = list(graph)
         graph[first] = with_edge(graph[first], second, inward)
         graph[second] = with_edge(graph[second], first, outward)
-        if self.limits.max_edges is not None and sum(map(len, graph)) > self.limits.max_edges:
+        if not self.limits.admit(graph):
             return None
         if INSTANT in (inward, outward) and first in instant_ancestors(graph, first):
             return None

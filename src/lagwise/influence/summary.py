@@ -50,9 +50,8 @@ def measure_links(
     negative where a higher continuous cause makes a continuous effect lower.
     """
     network, rng = solution.network, np.random.default_rng(problem.seed)
-    step = max(solution.lags, 1)
-    ends = rng.choice(np.flatnonzero(problem.readings.positions >= step), N_WINDOWS)
-    windows = solution.states[:, ends + np.arange(-step, 1)[:, None]].astype(np.intp).T
+    windows = problem.readings.windows(solution.states, solution.lags, N_WINDOWS, rng)
+    step = windows.shape[1] - 1
     levels = [_levels(network, codings, chain) for chain in range(len(latents))]
     process, latent, rows = latents["process"].tolist(), latents["latent"].tolist(), []
     for chain, family in enumerate(network.families):
@@ -65,7 +64,7 @@ def measure_links(
             other = family.rows(windows, step)
             windows[:, step - lag, parent] = actual
             rise = levels[parent][actual] - levels[parent][swapped]
-            scale = (-1 if rise @ (law - other) @ levels[chain] < 0 else 1) / N_WINDOWS
+            scale = (-1 if rise @ (law - other) @ levels[chain] < 0 else 1) / len(windows)
             sizes = np.sum(law * np.log(law / other)), np.abs(law - other).sum() / 2
             names = process[parent], process[chain], latent[parent], latent[chain]
             rows.append((*names, lag, *(scale * size for size in sizes)))

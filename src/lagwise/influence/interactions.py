@@ -1,0 +1,69 @@
+"""Influences with no additive part, such as a cause that toggles its effect."""
+
+import numpy as np
+
+from lagwise.influence.evidence import WEIGHT_VARIANCE, Link
+from lagwise.influence.linking import Structure
+from lagwise.influence.model import Network
+from lagwise.influence.problem import Problem
+from lagwise.influence.search import DELAYED, INSTANT, instant_ancestors, kind_of, with_edge
+
+# A fixed number keeps this to plain effects, which a slight misfit elsewhere cannot mimic.
+N_WINDOWS = 4_000
+
+
+def interaction_gains(network: Network, windows: np.ndarray) -> np.ndarray:
+    """Delay x child x parent: the BIC gain of a table over the child's last state and the parent.
+
+    The table multiplies what `network` forecasts for the last slice of `windows`.
+    """
+    n_windows, step = len(windows), windows.shape[1] - 1
+    sizes = np.array([family.n_states for family in network.families])
+    one_hot = np.eye(sizes.max(), dtype=np.float32)[windows]
+    forecasts = np.zeros_like(one_hot[:, step])
+    for chain, family in enumerate(network.families):
+        forecasts[:, chain, : family.n_states] = family.rows(windows, step)
+
+    def fit(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        return (seen * np.log((seen + 1e-6) / (expected + 1e-6))).sum(axis=-1)
+
+    gains = np.empty((step + 1, len(sizes), len(sizes)))
+    parents = one_hot[:, ::-1].reshape(n_windows, -1)
+    for chain in range(len(sizes)):
+        last = one_hot[:, step - 1, chain, :, None]
+        laws = np.stack([one_hot[:, step, chain], forecasts[:, chain]], axis=1)
+        moves = (last[:, None] * laws[:, :, None]).reshape(n_windows, -1)
+        seen, expected = np.hsplit(parents.T @ moves, 2)
+        gains[:, chain] = fit(seen, expected).reshape(step + 1, len(sizes), -1).sum(axis=-1)
+        gains[:, chain] -= fit(*np.split(moves.sum(axis=0), 2))
+    freedom = np.outer(sizes * (sizes - 1), sizes - 1)
+    return gains - np.log(n_windows) / 2 * freedom - np.log(gains.size)
+
+
+def add_interactions(
+    problem: Problem, lags: int, structure: Structure, network: Network, states: np.ndarray
+) -> tuple[Structure, dict[tuple[int, int], float]]:
+    """Give each chain its best such link from a process that is not yet joined to its own.
+
+    Also gives the gain of each new (effect, cause).
+    """
+    windows = problem.readings.windows(states, lags, N_WINDOWS, np.random.default_rng(problem.seed))
+    owners, limits = network.chain_process, problem.limits
+    graph, links = list(structure.graph), list(structure.links)
+    free = problem.knowledge.allowed[: lags + 1] & ~np.eye(len(graph), dtype=bool)
+    for effect, parents in enumerate(graph):
+        for cause, _ in parents:
+            free[:, effect, cause] = free[:, cause, effect] = False
+    gains = interaction_gains(network, windows)[: lags + 1] * free[:, owners[:, None], owners]
+    found: dict[tuple[int, int], float] = {}
+    for lag, chain, parent in sorted(np.argwhere(gains > 0).tolist(), key=lambda i: -gains[*i]):
+        effect, cause = int(owners[chain]), int(owners[parent])
+        trial, kind = list(graph), max(DELAYED if lag else INSTANT, kind_of(graph[effect], cause))
+        trial[effect] = with_edge(graph[effect], cause, kind)
+        taken = links[chain] != structure.links[chain] or (cause, effect) in found
+        if taken or not limits.admit(trial) or effect in instant_ancestors(trial, effect):
+            continue
+        variances = tuple(WEIGHT_VARIANCE * (delay == lag) for delay in range(lags + 2))
+        graph, links[chain] = trial, (*links[chain], Link(parent, variances, 0.0))
+        found[effect, cause] = found.get((effect, cause), 0.0) + gains[lag, chain, parent]
+    return Structure(graph, links), found
