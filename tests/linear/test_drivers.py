@@ -49,6 +49,12 @@ def test_one_strong_driver_of_few_series_is_recovered_with_its_loadings():
     np.testing.assert_allclose(found, (loadings / values.std(axis=0))[:, None], atol=0.04)
 
 
+def test_a_few_series_of_one_market_are_not_all_joined():
+    samples = [driven("market", seed, n_variables=5, edges=False) for seed in range(4)]
+    models = [StructuralVAR(lags=1).fit(it.train) for it in samples]
+    assert sum(pairs(it.adjacency_matrices_).sum() for it in models) <= 2
+
+
 def test_a_dense_graph_is_not_taken_for_a_driver():
     options = {"n_steps": 1000, "lags": 2, "n_variables": 8, "density": 0.5, "n_test": 0}
     truths = [simulate_free_lags(np.random.default_rng(seed), **options) for seed in range(20)]

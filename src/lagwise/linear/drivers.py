@@ -21,6 +21,7 @@ NOTICEABLE = 2.706  # chi-squared passes this by chance one time in ten
 TOLERATED = 0.15  # the share of noticeable faint links that a graph without drivers may show
 SIGNIFICANT = 3e-4
 SUGGESTIVE = 0.05
+SPELL = 5  # steps
 FEWEST_VARIABLES = 4  # with fewer, there is no bulk of pairs to measure anything on
 FEWEST_FOR_FACTORS = 5
 LENIENT = 0.25  # the factors start from too many edges, as they would absorb a missing one
@@ -34,8 +35,8 @@ class Drivers:
     loadings: np.ndarray
 
 
-def faint_link_chance(search: GraphSearch) -> float:
-    """The chance of so many faint links without a driver, at lag 0 or from the past.
+def faint_link_chances(search: GraphSearch) -> list[float]:
+    """The chances of so many faint links without a driver: at lag 0, and from the past.
 
     Each variable is regressed on all that precedes it. Lagged terms count only against the order,
     since effects that travel along paths of the graph are often faint.
@@ -53,7 +54,7 @@ def faint_link_chance(search: GraphSearch) -> float:
     place = np.argsort(order)
     follows, faint = place[:, None] > place, partial < FAINT
     groups = evidence[0][faint[0] & follows], evidence[1:][faint[1:] & follows.T]
-    return min(bdtrc(np.sum(it > NOTICEABLE) - 1, len(it), TOLERATED) for it in groups)
+    return [bdtrc(np.sum(it > NOTICEABLE) - 1, len(it), TOLERATED) for it in groups]
 
 
 def has_restless_spells(innovations: np.ndarray) -> bool:
@@ -63,7 +64,13 @@ def has_restless_spells(innovations: np.ndarray) -> bool:
     """
     whitened = innovations @ np.linalg.inv(np.linalg.cholesky(innovations.T @ innovations)).T
     sizes = np.log((whitened**2).sum(axis=1) + 1e-300)
-    return np.corrcoef(sizes[1:], sizes[:-1])[0, 1] > max(0.1, 4 / np.sqrt(len(sizes)))
+    recent = np.convolve(sizes[:-1], np.ones(SPELL), "valid")
+    return np.corrcoef(sizes[SPELL:], recent)[0, 1] > max(0.07, 4 / np.sqrt(len(sizes)))
+
+
+def _is_nearly_complete(search: GraphSearch) -> bool:
+    size = len(search.order)
+    return bool(search.kept[0].sum() > 0.85 * size * (size - 1) / 2)
 
 
 def shows_drivers(search: GraphSearch, innovations: np.ndarray) -> bool:
@@ -71,10 +78,12 @@ def shows_drivers(search: GraphSearch, innovations: np.ndarray) -> bool:
     size = len(search.order)
     if size < FEWEST_VARIABLES:
         return False
-    chance = faint_link_chance(search)
+    now, past = faint_link_chances(search)
     faint_edges = np.sum(search.evidence[0][search.kept[0]] < FAINT * search.sample.n_rows)
-    suggestive = chance < SUGGESTIVE and has_restless_spells(innovations)
-    return bool(chance < SIGNIFICANT or faint_edges > size or suggestive)
+    # Faint links from the past prove nothing alone: a noisy or filtered sensor makes them too.
+    suggestive = min(now, past) < SUGGESTIVE or _is_nearly_complete(search)
+    suggestive = suggestive and has_restless_spells(innovations)
+    return bool(now < SIGNIFICANT or faint_edges > size or suggestive)
 
 
 def _weak_edges(search: GraphSearch) -> float:
@@ -86,9 +95,8 @@ def _weak_edges(search: GraphSearch) -> float:
 
 def _is_crowded(search: GraphSearch) -> bool:
     """Whether the graph looks as drivers make it where variables or rows are too few to be sure."""
-    size, n_edges = len(search.order), search.kept[0].sum()
-    nearly_complete = n_edges > 0.85 * size * (size - 1) / 2
-    return bool(nearly_complete or (n_edges > 1.5 * size and _weak_edges(search) > 1))
+    many = search.kept[0].sum() > 1.5 * len(search.order)
+    return _is_nearly_complete(search) or bool(many and _weak_edges(search) > 1)
 
 
 def find_drivers(search: GraphSearch, innovations: np.ndarray) -> Drivers | None:
@@ -101,7 +109,7 @@ def find_drivers(search: GraphSearch, innovations: np.ndarray) -> Drivers | None
             guess = against_background(sample, knowledge, innovations, LENIENT)
             model = fit_factors(sample, knowledge, guess.matrices, guess.order)
             better = model.cost + DECISIVE < search.gaussian_cost
-            if better and not restless and faint_link_chance(model.search) > SIGNIFICANT:
+            if better and not restless and min(faint_link_chances(model.search)) > SIGNIFICANT:
                 fit = model.search
                 terms = fit.matrices[..., :size], fit.ranked(fit.evidence)[..., :size]
                 graph = DriverFreeGraph(*terms, fit.directions(), fit.order, 1.0)

@@ -165,8 +165,6 @@ class StructuralVAR(LinearModel):
             search = self._search(sample, innovations, None)
             if _worth_refining(search, innovations):
                 search.settle()
-            else:
-                search.adapt_prices()
             if drivers := find_drivers(search, innovations):
                 weights, graph = Weights(sample, search.matrices), drivers.graph
                 return _result(
