@@ -13,7 +13,6 @@ from lagwise.linear.cgp_search import Search
 from lagwise.linear.moments import NEARLY_COMPLETE, Sample
 from lagwise.linear.pruning import edge_penalty
 
-PASSES = 6
 POLISHES = 3
 
 
@@ -80,7 +79,7 @@ def fit_process(
     fit = describe(point, prices, graphs.doubted)
     # Many filled cells would blur a sharp peak, or fake one.
     for _ in range(POLISHES if sample.share > NEARLY_COMPLETE else 0):
-        point = point.with_noise(sharp=True).climb(PASSES)
+        point = point.with_noise(sharp=True).climb()
     # The sharp densities fit a little of the noise too, so models are compared without them.
     return replace(_as_fit(point, fit.evidence, fit.oriented), log_likelihood=fit.log_likelihood)
 

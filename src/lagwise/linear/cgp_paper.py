@@ -22,15 +22,9 @@ Grid = tuple[tuple[float, ...], ...]
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One run of Algorithm 1, in the units of its sample.
-
-    Attributes:
-        filters: the commuting matrices of eq. 7 as `[lag, effect, cause]`, zero at lag 0.
-        objective: eq. 12 at the start and after each sweep.
-    """
+    """One run of Algorithm 1. `objective` is eq. 12 at the start and after each sweep."""
 
     process: Process
-    filters: np.ndarray
     lambdas: Lambdas
     objective: np.ndarray
 
@@ -87,7 +81,7 @@ class Algorithm:
             graph = graph_at_prices(covariance, sample.n_rows, prices.within(order))
             for second in grid[1]:
                 process = fit_coefficients(graph, filters, second)
-                outcomes.append(Outcome(process, filters, (first, second, third), objective))
+                outcomes.append(Outcome(process, (first, second, third), objective))
         return outcomes
 
     def fit(self, sample: Sample) -> Outcome:

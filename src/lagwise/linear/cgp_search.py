@@ -53,9 +53,9 @@ class Search:
         self.best: Point
         self.best_score = -np.inf
 
-    def offer(self, process: Process, first_prices: Prices | None = None) -> None:
-        """Settle `process`, under `first_prices` to begin with, and keep it if it is the best."""
-        point = settle(GaussianPoint(self.sample, process), first_prices or self.prices)
+    def offer(self, process: Process, within: Prices | None = None) -> None:
+        """Settle `process`, `within` narrower prices if given, and keep it if it is the best."""
+        point = settle(GaussianPoint(self.sample, process), within or self.prices)
         pattern = (point.process.graph != 0).tobytes()
         scored = point.with_noise()
         score = self.prices.score(scored)

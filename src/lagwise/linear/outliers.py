@@ -23,7 +23,7 @@ def _spikes(readings: np.ndarray) -> np.ndarray:
     """How far each reading lies from the median of itself and its two neighbours."""
     steps = np.diff(readings)
     into, back = steps[:-1], -steps[1:]
-    inner = np.minimum(np.abs(into), np.abs(back)) * (into * back > 0)
+    inner = np.minimum(np.abs(into), np.abs(back)) * ((into > 0) == (back > 0))
     return np.concatenate([np.abs(steps[:1]), inner, np.abs(steps[-1:])])
 
 
