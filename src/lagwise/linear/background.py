@@ -19,6 +19,7 @@ from lagwise.linear.svar_search import by_lag
 NULL_MEDIAN = 0.4549  # of chi-squared with one degree of freedom
 LOCAL = 0.3  # the exponent by which a pair's inflation follows that of its two variables
 WITHOUT_LEAD = 3.0  # the price of a lag-0 edge rises this much where the cause does not lead
+NEIGHBOURLY = 0.25  # the evidence a row that a small driver of two neighbours can reach
 LAGGED_MARGIN = 1.5  # inflated evidence has heavier tails than chi-squared
 LARGEST_ROOT = 0.999
 SLACK = 3.0  # a weight up to this multiple of what cleaning up needs is put down to it
@@ -220,8 +221,11 @@ def against_background(
     absent[0] = graph.T  # an effect is no proxy: given it, its causes seem linked
     weights, raw = _given_the_rest(sample, precision, absent)
     evidence = raw.copy()
-    unsupported = leads < 2 * price
-    evidence[0] /= local + unsupported * (WITHOUT_LEAD - 1) * (local - 1)
+    # Without a lead in time, a link may be a small driver of two neighbours, so it must be strong.
+    floor = NEIGHBOURLY * sample.n_rows * (1 - 1 / local) * strictness / price
+    evidence[0] /= np.where(
+        leads > 2 * price, local, np.maximum(1 + WITHOUT_LEAD * (local - 1), floor)
+    )
     evidence[0] = np.where(graph, evidence[0], below(price, links))
     evidence[1:] /= 1 + LAGGED_MARGIN * (_inflation(raw[1:, cross]) - 1)
     evidence *= knowledge.allowed
