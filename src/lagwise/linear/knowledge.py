@@ -1,3 +1,0 @@
-"""Moved to `lagwise.knowledge`."""
-
-from lagwise.knowledge import *  # noqa: F403
