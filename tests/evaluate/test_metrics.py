@@ -56,7 +56,7 @@ def test_a_fit_of_the_wrong_order_is_compared_at_every_lag():
     names = list("abcde")
     fit = {"variables": names, "adjacency_matrices": sample.matrices[:2]}
     fit |= {"coefficients": None, "intercept": None}
-    scores = score_fit(fit, SimpleNamespace(variables=names), sample, {})
+    scores = score_fit(fit, SimpleNamespace(variables=names), sample, {"matched": "instant"})
     lost = np.linalg.norm(sample.matrices[2:]) / np.linalg.norm(sample.matrices)
     assert scores["snr_all_lags"] == pytest.approx(-20 * np.log10(lost))
     assert (scores["rmse"], scores["right_order"], scores["right_model"]) == (0, 0, 0)

@@ -64,7 +64,8 @@ def score_fit(fit: dict[str, Any], run: Run, sample: Any, job: dict[str, Any]) -
         "right_order": float(fitted_lags == len(sample.matrices) - 1),
         "right_model": float((fit["coefficients"] is None) == (sample.coefficients is None)),
     }
-    if len(seen) == len(run.variables):
+    # With causes unseen, the true matrices are no longer the best predictor.
+    if len(seen) == len(run.variables) and job["matched"] != "summary":
         error = prediction_error(estimate, np.array(fit["intercept"] or 0.0), sample.test)
         scores["err_e"] = error - prediction_error(truth, 0.0, sample.test)
     if fit["coefficients"] is not None and sample.coefficients is not None:

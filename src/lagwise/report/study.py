@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 from lagwise import __version__
 from lagwise.data.store import read_stored
 from lagwise.evaluate.summaries import summarise
-from lagwise.report.metrics import METRIC_NAMES, name_of
+from lagwise.report.metrics import METRIC_NAMES, name_of, spell_number
 
 MOST_REASONS = 20
 
@@ -19,17 +19,9 @@ def _picture(path: Path) -> str:
     return f"data:image/png;base64,{b64encode(path.read_bytes()).decode()}"
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
-    return str(value)
-
-
 def _table(table: pd.DataFrame) -> dict[str, list]:
     table = table.dropna(axis=1, how="all")
-    rows = [list(map(_cell, row)) for row in table.itertuples(index=False)]
+    rows = [list(map(spell_number, row)) for row in table.itertuples(index=False)]
     return {"header": list(map(name_of, table.columns)), "rows": rows}
 
 

@@ -1,0 +1,101 @@
+"""Rewrites the tables and pictures of these pages from `results/`: `./run python docs/refresh.py`.
+
+A table stands between `<!-- KIND: {arguments} -->` and `<!-- end -->`. Its `of` is STUDY/EXPERIMENT.
+A picture `figures/STUDY.EXPERIMENT.FIGURE.png` is copied. Whatever has no results is left alone.
+"""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from lagwise.evaluate.summaries import paired_gains, summarise
+from lagwise.report.metrics import name_of, spell_number
+
+ROOT = Path(__file__).parents[1]
+METHODS = yaml.safe_load((ROOT / "workflow" / "methods.yaml").read_text())
+RIVALS = ["varlingam", "varlingam_direct", "varlingam_ica"]
+
+
+def scores_of(of: str, where: dict[str, list] | None = None) -> pd.DataFrame:
+    study, pattern = of.split("/")
+    files = sorted((ROOT / "results" / study / "tables").glob(f"{pattern}.parquet"))
+    if not files:
+        raise FileNotFoundError(of)
+    scores = pd.concat(map(pd.read_parquet, files))
+    for column, values in (where or {}).items():
+        scores = scores[scores[column].isin(values)]
+    return scores
+
+
+def means(of: str, show: list[str], by: list[str] | None = None, **rest: Any) -> pd.DataFrame:
+    by = by or []
+    return summarise(scores_of(of, **rest), [*by, "method"], show).sort_values(by, kind="stable")
+
+
+def grid(of: str, show: str, across: str, by: list[str] | None = None, **rest: Any) -> pd.DataFrame:
+    by = by or []
+    scores = scores_of(of, **rest)
+    rows = [*by, "method"]
+    table = summarise(scores, [*rows, across], [show]).pivot(
+        index=rows, columns=across, values=show
+    )
+    order = (
+        pd.MultiIndex.from_frame(scores[rows].drop_duplicates())
+        if by
+        else scores["method"].unique()
+    )
+    table = table.reindex(order).dropna(how="all")
+    table.columns = [f"{name_of(across)} {value}" for value in table.columns]
+    table = table.join(summarise(scores, rows, []).set_index(rows)["failed"])
+    return table.reset_index().sort_values(by, kind="stable")
+
+
+def gains(of: str, methods: list[str], rivals: list[str] = RIVALS, **rest: Any) -> pd.DataFrame:
+    scores, rows = scores_of(of, **rest), []
+    for method in methods:
+        cells = paired_gains(scores, method, rivals, "snr", ["n_steps", "lags"])
+        rows.append(
+            {
+                "method": method,
+                "mean gain (dB)": cells["gain"].mean(),
+                "least in a cell": cells["gain"].min(),
+                "cells": len(cells),
+                "better by 2 s.e.": (cells["gain"] > 2 * cells["error"]).sum(),
+                "worse by 2 s.e.": (cells["gain"] < -2 * cells["error"]).sum(),
+                "paired runs": cells["pairs"].sum(),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def markdown(table: pd.DataFrame) -> str:
+    table = table.assign(method=[METHODS[name]["label"] for name in table["method"]])
+    if "failed" in table and not table["failed"].any():
+        table = table.drop(columns="failed")
+    lines = [map(name_of, table.columns), ["---"] * table.shape[1]]
+    lines += [map(spell_number, row) for row in table.itertuples(index=False)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def refreshed(block: re.Match[str]) -> str:
+    [(kind, arguments)] = yaml.safe_load(block[1]).items()
+    try:
+        table = {"means": means, "grid": grid, "gains": gains}[kind](**arguments)
+    except FileNotFoundError:
+        return block[0]
+    return f"<!-- {block[1]} -->\n\n{markdown(table)}\n<!-- end -->"
+
+
+for page in (ROOT / "docs").glob("*.md"):
+    text = re.sub(
+        r"<!-- (\w+: \{.*?\}) -->\n.*?<!-- end -->", refreshed, page.read_text(), flags=re.S
+    )
+    page.write_text(text)
+    for name in re.findall(r"\(figures/(\w+\.\w+\.\w+)\.png\)", text):
+        study, experiment, figure = name.split(".")
+        if (source := ROOT / "results" / study / "figures" / experiment / f"{figure}.png").exists():
+            shutil.copyfile(source, ROOT / "docs" / "figures" / f"{name}.png")
