@@ -13,7 +13,7 @@ ORDER = 4  # of the autoregression behind the tests
 FEWEST_ROWS = 40
 GROWTH = 30.0
 MOST_PARTNERS = 20
-SUSPECT, UNIT_ROOT = -3.9, -2.6  # Dickey-Fuller statistics at about 0.3% and 10%
+SUSPECT, UNIT_ROOT = -3.5, -2.6  # Dickey-Fuller statistics at about 1% and 10%
 STABLE_ROOT = 0.95
 CLEAR, DAMNING = 4.5, 12.0  # standard errors
 
@@ -93,7 +93,7 @@ def _drift_alone(column: np.ndarray, bounds: np.ndarray, positions: np.ndarray) 
     unit, slow = _root_statistics(covariance[:-1, :-1], len(rows))
     if unit > UNIT_ROOT:
         return WANDERS
-    return MAY_WANDER if sloped or (unit > SUSPECT and slow > CLEAR) else None
+    return MAY_WANDER if sloped or unit > SUSPECT else None
 
 
 def _is_own(drift: Drift, table: np.ndarray, bounds: np.ndarray) -> bool:
