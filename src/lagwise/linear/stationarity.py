@@ -90,7 +90,7 @@ def _drift_alone(column: np.ndarray, bounds: np.ndarray, positions: np.ndarray) 
     sloped = share > 0.15 and _trend_statistic(covariance, len(rows)) > CLEAR
     if share > 1 - 1e-9 or (sloped and share > 0.5):
         return TREND
-    unit, slow = _root_statistics(covariance[:-1, :-1], len(rows))
+    unit = _root_statistics(covariance[:-1, :-1], len(rows))[0]
     if unit > UNIT_ROOT:
         return WANDERS
     return MAY_WANDER if sloped or unit > SUSPECT else None
