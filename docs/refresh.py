@@ -1,6 +1,6 @@
 """Rewrites the tables and pictures of these pages from `results/`: `./run python docs/refresh.py`.
 
-A table stands between `<!-- KIND: {arguments} -->` and `<!-- end -->`. Its `of` is STUDY/EXPERIMENT.
+A table stands between `<!-- KIND: {arguments} -->` and `<!-- end -->`; `of` is STUDY/EXPERIMENT.
 A picture `figures/STUDY.EXPERIMENT.FIGURE.png` is copied. Whatever has no results is left alone.
 """
 

@@ -55,8 +55,8 @@ def apply_mask(run: Run, kind: str, **settings: Any) -> Run:
     """`run` without its source and its hidden cells. A column hidden whole is dropped."""
     rng = random_stream("mask", run.cell, run.seed, kind, settings)
     hidden = MASKS[kind](rng, (len(run.values), len(run.variables)), **settings)
-    kept = ~hidden.all(axis=0)
-    variables = [name for name, keep in zip(run.variables, kept, strict=True) if keep]
+    kept = np.flatnonzero(~hidden.all(axis=0))
+    variables = [run.variables[column] for column in kept]
 
     def remaining(holder: dict[str, Any], key: str) -> dict[str, Any]:
         if not holder.get(key):

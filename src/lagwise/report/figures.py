@@ -51,7 +51,7 @@ class Plot:
         for label, colour in self.colours.items():
             count, total = failed.loc[label]
             text = f"{label} ({count} of {total} fits failed)" if count else label
-            style = ":" if label in self.dashed else "-"
+            style: Any = ":" if label in self.dashed else "-"
             handles.append(Line2D([], [], color=colour, marker="o", linestyle=style, label=text))
         columns = int(figure.get_figwidth() // (3.9 if failed["sum"].any() else 2.7))
         figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)

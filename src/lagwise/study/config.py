@@ -52,7 +52,7 @@ class Checker:
             return
         place = ".".join(filter(None, [where, *map(str, error.absolute_path)])) or "top level"
         if misspelt:
-            _require_known(place, error.instance, error.schema["properties"])  # type: ignore[index]
+            _require_known(place, error.instance, error.schema["properties"])
         raise InputError(f"Config, {place}: {error.message}.")
 
     def with_defaults(self, value: Config, definition: str) -> Config:
