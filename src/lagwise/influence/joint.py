@@ -1,7 +1,10 @@
 """The default method: additive influence chosen by soft evidence, and tables where they pay."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from lagwise.influence.chains import Chain
 from lagwise.influence.contrasts import Contrasts
 from lagwise.influence.coupled import Coupled
 from lagwise.influence.evidence import independent_moments
@@ -24,8 +27,23 @@ def _pairs(graph: Graph) -> set[tuple[int, int]]:
 
 
 def fit_joint(problem: Problem) -> Solution:
+    """No revision can turn a fitted edge around, so a doubtful turn is tried from the start."""
     rng = np.random.default_rng(problem.seed)
     chains, owners = learn_chains(problem, rng)
+    solution, n_edges, suspects = _learn(problem, chains, owners, rng)
+    if not suspects:
+        return solution
+    allowed = problem.knowledge.allowed.copy()
+    allowed[0, *zip(*suspects, strict=True)] = False
+    turned = replace(problem, knowledge=replace(problem.knowledge, allowed=allowed))
+    rival, n_rival_edges, _ = _learn(turned, chains, owners, rng)
+    return rival if n_rival_edges < n_edges else solution
+
+
+def _learn(
+    problem: Problem, chains: list[Chain], owners: np.ndarray, rng: np.random.Generator
+) -> tuple[Solution, int, list[tuple[int, int]]]:
+    """A solution, its number of edges, and those whose same-slice direction is in doubt."""
     contrasts = Contrasts([len(chain.start) for chain in chains], problem.readings)
     model = Coupled(chains, owners, contrasts, rng)
     structure = first_structure(problem, len(chains))
@@ -82,4 +100,7 @@ def fit_joint(problem: Problem) -> Solution:
         model.fit(*FINAL_STEPS)
         network = model.network()
     unoriented = {edge for edge in _pairs(structure.graph) - toggles.keys() if doubtful.get(edge)}
-    return Solution(network, model.states, lags, support, unoriented, history, lag_scores, notes)
+    solution = Solution(
+        network, model.states, lags, support, unoriented, history, lag_scores, notes
+    )
+    return solution, len(_pairs(structure.graph)), revision.suspects()

@@ -233,12 +233,24 @@ class Revision:
     def _delayed_gain(self, effect: int, cause: int) -> float:
         """What an edge's delays add to its same-slice terms."""
         gain = 0.0
-        offer = self.offers.get((effect, cause, INSTANT), self.offers[effect, cause, DELAYED])
+        offer = self.offers.get((effect, cause, INSTANT)) or self.offers[effect, cause, DELAYED]
         for chain, links in offer.items():
             evidence, none = self.models[chain].evidence, (0.0,) * self.lags
             cut = (Link(k.parent, (WEIGHT_VARIANCE, *none, k.variances[-1]), k.cost) for k in links)
             gain += evidence(links) - evidence(tuple(cut))
         return gain
+
+    def suspects(self) -> list[tuple[int, int]]:
+        """Edges that may be only the same-slice part of their delayed opposite, turned around."""
+        graph = self.structure.graph
+        return [
+            (effect, cause)
+            for (effect, cause, kind), gain in self.gains.items()
+            if kind == INSTANT == kind_of(graph[effect], cause)
+            and kind_of(graph[cause], effect)
+            and not self.required[effect, cause]
+            and self._delayed_gain(effect, cause) < TWO_WAY_SHARE * gain
+        ]
 
     def _one_way_pairs(self, choices: Container[tuple[int, int]]) -> set[tuple[int, int]]:
         """New pairs that must wait for a second edge until their first has been fitted.
