@@ -34,7 +34,8 @@ def fit_joint(problem: Problem) -> Solution:
     if not suspects:
         return solution
     allowed = problem.knowledge.allowed.copy()
-    allowed[0, *zip(*suspects, strict=True)] = False
+    for edge in suspects:
+        allowed[0][edge] = False
     turned = replace(problem, knowledge=replace(problem.knowledge, allowed=allowed))
     rival, n_rival_edges, _ = _learn(turned, chains, owners, rng)
     return rival if n_rival_edges < n_edges else solution
