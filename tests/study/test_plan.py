@@ -1,9 +1,10 @@
 import pytest
 
 from lagwise.errors import InputError
-from lagwise.study import paths
+from lagwise.study import jobs, paths
 from lagwise.study.fingerprint import source_files
 from lagwise.study.plan import Study
+from lagwise.study.resources import memory_mb, runtime_minutes
 from lagwise.study.scaffold import create_study
 
 
@@ -33,15 +34,15 @@ def test_a_shard_is_one_cell_unless_axes_are_kept_together():
 
 def test_a_path_with_other_axes_is_refused():
     with pytest.raises(InputError, match="n_steps"):
-        plan().simulate_job({"experiment": "one", "cells": "lags~2", "seeds": "0"})
+        jobs.simulate_job(plan(), {"experiment": "one", "cells": "lags~2", "seeds": "0"})
 
 
 def test_larger_shards_and_retries_ask_for_more():
     study = plan()
     small = {"experiment": "one", "cells": "lags~1,n_steps~50", "seeds": "0", "method": "cgp"}
     large = small | {"cells": "lags~1,n_steps~1000000", "seeds": "0-29"}
-    for ask in (study.memory_mb, study.minutes):
-        assert ask(small, 1) < ask(large, 1) < ask(large, 2)
+    for ask in (memory_mb, runtime_minutes):
+        assert ask(study, small, 1) < ask(study, large, 1) < ask(study, large, 2)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,7 @@ def test_larger_shards_and_retries_ask_for_more():
     [
         ("methods.cgp", "linear.density", ("linear.svar", "influence", "report", "cli")),
         ("methods.influence", "influence.model", ("linear.cgp", "report", "cli")),
+        ("stages.import_table", "data.read", ("linear", "influence", "report")),
         ("baselines.varlingam", "baselines.tables", ("linear", "data", "errors")),
     ],
 )

@@ -3,8 +3,9 @@ import re
 import sys
 
 from lagwise.errors import InputError
-from lagwise.study import paths
-from lagwise.study.plan import Study, stamped
+from lagwise.study import jobs
+from lagwise.study.plan import Study
+from lagwise.study.resources import memory_mb, runtime_minutes
 
 try:
     study = Study(config)
@@ -50,7 +51,7 @@ def job(plan):
     """A rule's one parameter: its settings and code hash, so that a change to either reruns it."""
 
     def planned(wildcards):
-        settings = plan(wildcards)
+        settings = plan(study, wildcards)
         return {"stage": settings["stage"], "json": json.dumps(settings, sort_keys=True)}
 
     return planned
@@ -68,11 +69,11 @@ def shard_files(stage, shape, experiments):
 
 
 def memory(wildcards, attempt):
-    return study.memory_mb(wildcards, attempt)
+    return memory_mb(study, wildcards, attempt)
 
 
 def minutes(wildcards, attempt):
-    return study.minutes(wildcards, attempt)
+    return runtime_minutes(study, wildcards, attempt)
 
 
 def growing(amount):

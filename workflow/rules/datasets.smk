@@ -14,7 +14,7 @@ rule import_table:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(lambda wildcards: study.import_job(wildcards.experiment)),
+        job=job(jobs.import_job),
     shell:
         STAGE
 
@@ -36,7 +36,7 @@ rule bootstrap:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(lambda wildcards: study.bootstrap_job(wildcards.experiment, wildcards.seeds)),
+        job=job(jobs.bootstrap_job),
     shell:
         STAGE
 
@@ -63,6 +63,6 @@ rule dataset_report:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(lambda wildcards: study.dataset_report_job(wildcards.experiment)),
+        job=job(jobs.dataset_report_job),
     shell:
         STAGE

@@ -12,7 +12,7 @@ rule fit:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(study.fit_job),
+        job=job(jobs.fit_job),
     shell:
         STAGE
 

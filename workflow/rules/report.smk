@@ -14,7 +14,7 @@ rule figure:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        job=job(lambda wildcards: study.figure_job(wildcards.experiment, wildcards.figure)),
+        job=job(jobs.figure_job),
         title=lambda wildcards: study.config["figures"][wildcards.figure]["title"],
         caption=lambda wildcards: study.config["figures"][wildcards.figure].get("caption", ""),
     shell:
@@ -44,7 +44,7 @@ rule study_report:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        job=job(lambda _: study.report_job("experiments", "datasets")),
+        job=job(lambda study, _: jobs.report_job(study, "experiments", "datasets")),
     shell:
         STAGE
 
@@ -57,4 +57,4 @@ use rule study_report as benchmark with:
     log:
         log_of("report", "benchmark"),
     params:
-        job=job(lambda _: study.report_job("benchmarks")),
+        job=job(lambda study, _: jobs.report_job(study, "benchmarks")),

@@ -1,6 +1,6 @@
 def scoring_inputs(wildcards):
     files = [pattern("fit").format(**wildcards), runs_of(wildcards)]
-    if "particles" in study.score_job(wildcards):
+    if "particles" in jobs.score_job(study, wildcards):
         files.append(pattern("reference", RUNS).format(**wildcards))
     return files
 
@@ -18,7 +18,7 @@ rule reference:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(lambda _: stamped("reference", {"particles": study.config["particles"]})),
+        job=job(jobs.reference_job),
     shell:
         STAGE
 
@@ -35,7 +35,7 @@ rule score:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(study.score_job),
+        job=job(jobs.score_job),
     shell:
         STAGE
 
@@ -52,7 +52,7 @@ rule collect:
         mem_mb=growing(2000),
         runtime=growing(10),
     params:
-        job=job(lambda wildcards: stamped("collect", {"experiment": wildcards.experiment})),
+        job=job(jobs.collect_job),
     shell:
         STAGE
 

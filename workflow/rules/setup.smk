@@ -28,7 +28,7 @@ rule compile:
     priority: 2
     localrule: True
     params:
-        job=job(lambda wildcards: {"stage": "compile", "module": wildcards.module}),
+        job=job(jobs.compile_job),
     shell:
         STAGE
 

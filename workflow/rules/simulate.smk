@@ -10,7 +10,7 @@ rule simulate:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(study.simulate_job),
+        job=job(jobs.simulate_job),
     shell:
         STAGE
 
@@ -27,7 +27,7 @@ rule mask:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job(study.mask_job),
+        job=job(jobs.mask_job),
     shell:
         STAGE
 

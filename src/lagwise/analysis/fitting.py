@@ -1,7 +1,6 @@
 """From options to the fitted model of either family."""
 
 from inspect import signature
-from pathlib import Path
 from typing import Any
 
 from lagwise.analysis.options import Options
@@ -26,16 +25,7 @@ def fit_series(series: Series, options: Options) -> Estimator:
     if "max_lags" in settings:
         settings.setdefault("lags", "auto")
     _check_settings(InfluenceNetwork, settings, "an influence network")
-    return InfluenceNetwork(**{**settings, "processes": processes_of(options)}).fit(series)
-
-
-def processes_of(options: Options) -> Any:
-    """The columns of each process, where the options give them or name their file."""
-    if isinstance(options.processes, str | Path):
-        from lagwise.data.read import read_processes
-
-        return read_processes(options.processes)
-    return options.processes
+    return InfluenceNetwork(**{**settings, "processes": options.read_processes()}).fit(series)
 
 
 def _check_settings(target: Any, settings: dict[str, Any], family: str) -> None:

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from lagwise.analysis.fitting import processes_of
 from lagwise.analysis.options import Options
 from lagwise.data.read import read_table
 from lagwise.data.series import Series
@@ -15,7 +14,7 @@ def load_series(options: Options) -> Series:
     """The table that `options` describe. With processes, only their columns are read."""
     keywords = options.for_table()
     if options.processes is not None and not options.columns:
-        groups = processes_of(options).values()
+        groups = options.read_processes().values()
         keywords["columns"] = [name for group in groups for name in group]
     return read_table(options.path, **keywords)
 

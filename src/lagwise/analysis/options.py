@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 from lagwise.data.options import TableOptions, option, several
@@ -51,3 +52,11 @@ class Options(TableOptions):
     def for_table(self) -> dict[str, Any]:
         """The keywords of `read_table`."""
         return {setting.name: getattr(self, setting.name) for setting in fields(TableOptions)}
+
+    def read_processes(self) -> Any:
+        """The columns of each process, where the options give them or name their file."""
+        if isinstance(self.processes, str | Path):
+            from lagwise.data.read import read_processes
+
+            return read_processes(self.processes)
+        return self.processes

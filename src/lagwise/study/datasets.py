@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from lagwise import storage
-from lagwise.analysis.fitting import processes_of
 from lagwise.analysis.loading import load_series
 from lagwise.analysis.options import Options
 from lagwise.data.convert import require_columns
@@ -28,7 +27,7 @@ def read_truth(path: str) -> list[tuple[str, str, int]]:
 
 def import_run(options: Options, truth: str | None) -> Run:
     series = load_series(options)
-    processes = processes_of(options)
+    processes = options.read_processes()
     edges = read_truth(truth) if truth else []
     if not options.columns and not options.exclude:
         named = [name for cause, effect, _ in edges for name in (cause, effect)]

@@ -1,0 +1,50 @@
+"""The memory and time that a shard asks a cluster for. Each retry asks for more."""
+
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from lagwise.study import paths
+from lagwise.study.plan import Study
+
+BASE_MB = 1000
+BYTES_A_STORED_NUMBER = 12
+BYTES_A_FITTED_NUMBER = 300
+BASE_MINUTES = 5
+NUMBERS_IN_A_SMALL_FIT = 100_000
+
+
+def _size(settings: paths.Cell) -> int:
+    rows = settings.get("n_steps") or settings["n_sequences"] * settings.get("n_slices", 5)
+    leaves = settings.get("n_processes", 10) * settings.get("n_leaves", 5)
+    columns = settings.get("n_variables", 10) if "n_steps" in settings else leaves
+    return int(rows * columns * (settings["lags"] + 1))
+
+
+def _demand(study: Study, shard: Any) -> tuple[int, float]:
+    """A shard's number of runs, and the size of the largest (rows x columns x lags)."""
+    experiment = study.experiments[shard["experiment"]]
+    masks = paths.cells_of(paths.parse(shard.get("mask", paths.NO_AXES)))
+    if "dataset" in experiment:
+        runs = len(masks) * len(paths.members(shard.get("seeds", "0")))
+        return runs, Path(experiment["dataset"]["path"]).stat().st_size
+    cells = [experiment["settings"] | cell for cell in study.cells(shard)]
+    return len(cells) * len(masks) * len(paths.members(shard["seeds"])), max(map(_size, cells))
+
+
+def memory_mb(study: Study, shard: Any, attempt: int) -> int:
+    runs, size = _demand(study, shard)
+    return attempt * ceil(
+        BASE_MB + size * (BYTES_A_STORED_NUMBER * runs + BYTES_A_FITTED_NUMBER) / 1e6
+    )
+
+
+def runtime_minutes(study: Study, shard: Any, attempt: int) -> int:
+    runs, size = _demand(study, shard)
+    default = "lagwise" if study.generator(shard) is None else None
+    effort = study.methods.get(shard.get("method", default), {}).get("effort", 1)
+    seconds = min(
+        effort * (1 + size / NUMBERS_IN_A_SMALL_FIT),
+        study.experiments[shard["experiment"]]["timeout"],
+    )
+    return attempt * ceil(BASE_MINUTES + runs * seconds / 60)
