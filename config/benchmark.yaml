@@ -7,10 +7,18 @@ benchmarks:
       - {n_variables: 5, n_steps: 500, lags: 5}
       - {n_variables: [20, 50], n_steps: 2000, lags: 3}
       - {n_variables: 100, n_steps: 2000, lags: 2}
-    seeds: 3
-    methods: [cgp_paper, cgp, svar, varlingam, varlingam_ica]
-    up_to: {cgp_paper: {n_variables: 20}}
+    together: [n_variables]
+    seeds: 1
+    methods: [cgp, svar, varlingam, varlingam_ica]
     figures: [time_by_variables]
+
+  speed_small:
+    about: The smallest of those over more seeds, with the published method at given lambdas.
+    generator: cgp
+    settings: {n_variables: 5, n_steps: 500, lags: 5}
+    methods: [cgp_paper_given, cgp, svar, varlingam, varlingam_ica]
+    seeds: 30
+    seed_block: 30
 
   speed_wide:
     about: Five hundred variables.
@@ -24,8 +32,9 @@ benchmarks:
     generator: cgp
     settings: {n_variables: 5, lags: 3}
     grid: {n_steps: [1000, 10000, 100000, 1000000]}
-    seeds: 2
-    methods: [cgp_paper, cgp, svar, varlingam, varlingam_ica]
+    together: [n_steps]
+    seeds: 1
+    methods: [cgp, svar, varlingam, varlingam_ica]
     up_to: {varlingam: {n_steps: 10000}, varlingam_ica: {n_steps: 100000}}
     figures: [time_by_steps]
 

@@ -11,6 +11,9 @@ cgp_paper: &cgp_paper
 cgp_paper_naic:
   <<: *cgp_paper
   settings: {method: paper, lags: auto, min_lags: 2, max_lags: 6}
+cgp_paper_given:
+  <<: *cgp_paper
+  settings: {method: paper, lambda_1: 3, lambda_2: 0.01, lambda_3: 30}
 cgp: &cgp
   label: CGP-LiNGAM, joint
   colour: "#0072b2"

@@ -141,4 +141,6 @@ def test_the_real_baselines_run_in_their_own_environments(study_folder, tmp_path
     scores = pd.concat(study.table(f"tables/{name}.parquet") for name in experiments)
     assert (scores["status"] == "ok").all()
     # An adapter that swapped cause and effect would recall next to nothing.
-    assert (scores.groupby("method")["recall"].mean() > 0.6).all()
+    # Hill climbing tosses a coin over same-slice edges, so its direction has a test of its own.
+    recall = scores.groupby("method")["recall"].mean()
+    assert (recall.drop("hill_climbing") > 0.8).all() and recall["hill_climbing"] > 0
