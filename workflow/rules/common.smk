@@ -78,3 +78,10 @@ def minutes(wildcards, attempt):
 
 def growing(amount):
     return lambda wildcards, attempt: amount * attempt
+
+
+onstart:
+    # The limit on submissions starts a timer with each job and never stops it, so the scheduler's
+    # own work grows as the square of the jobs. A local run has no queue to protect.
+    if workflow.local_exec:
+        workflow.scheduler.job_rate_limiter = None
