@@ -17,8 +17,8 @@ rule fit:
         STAGE
 
 
+# Stop after the fit stage.
 rule all_fits:
     input:
         lambda _: shard_files("fit", SHARD, study.names("experiments", "datasets")),
-    """Stop after the fit stage."""
     localrule: True

@@ -5,8 +5,8 @@ def scoring_inputs(wildcards):
     return files
 
 
+# The true network's own likelihood of the test sequences, which every arm's KL shares.
 rule reference:
-    """The true network's own likelihood of the test sequences, which every arm's KL shares."""
     input:
         data=pattern("simulate", RUNS),
     output:
@@ -61,8 +61,8 @@ def tables_of(*sections):
     return [pattern("tables", name) for name in study.scored(*sections)]
 
 
+# Stop after the score stage.
 rule all_tables:
     input:
         tables_of("experiments", "datasets"),
-    """Stop after the score stage."""
     localrule: True

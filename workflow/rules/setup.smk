@@ -44,6 +44,7 @@ def prepared(wildcards):
     return []
 
 
+# Build every environment that the config needs, and nothing else.
 rule environments:
     input:
         [
@@ -52,5 +53,4 @@ rule environments:
             for method in experiment["methods"]
             if "pins" in study.methods[method]
         ],
-    """Build every environment that the config needs, and nothing else."""
     localrule: True

@@ -32,8 +32,8 @@ rule mask:
         STAGE
 
 
+# Stop after the mask stage.
 rule all_masks:
     input:
         lambda _: shard_files("mask", MASKED, study.names("experiments", "datasets")),
-    """Stop after the mask stage."""
     localrule: True
