@@ -96,7 +96,7 @@ dataset_scores:
   title: Against the known graph
   caption: Over ordered pairs at any lag. One run each.
   kind: bars
-  y: [f1, auroc, n_edges]
+  y: [f1, auroc, found_edges]
 time_by_variables: &timing
   title: Time against the number of variables
   caption: CPU seconds for one fit on one thread, with compiled code cached.

@@ -6,6 +6,7 @@ import pytest
 
 from lagwise.analysis.options import Options
 from lagwise.errors import InputError
+from lagwise.report.metrics import METRIC_NAMES
 from lagwise.stages.job import resolve
 from lagwise.study.config import Checker, read_yaml
 from lagwise.study.plan import GENERATORS, Study
@@ -82,3 +83,11 @@ def test_the_schema_lists_each_estimators_settings(adapter, target):
 
 def test_a_dataset_takes_every_option_of_the_command_line():
     assert {option.name for option in fields(Options)} <= set(DEFINITIONS["dataset"]["properties"])
+
+
+def test_no_metric_would_overwrite_a_setting_in_a_score_table():
+    names = [name for name in DEFINITIONS if name.startswith(("generator_", "mask_"))]
+    settings = {key for name in names for key in DEFINITIONS[name]["properties"]}
+    metrics = set(DEFINITIONS["figure"]["properties"]["y"]["items"]["enum"])
+    assert metrics == set(METRIC_NAMES)
+    assert not metrics & settings

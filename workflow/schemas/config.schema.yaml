@@ -114,7 +114,7 @@ $defs:
         items:
           enum: [snr, snr_all_lags, rmse, err_c, err_c_identifiable, err_e, right_order,
                  right_model, fitted_lags, kl, kl_error, latent_accuracy, f1, precision, recall,
-                 auroc, shd, exact, n_edges, false_edges, n_parameters, seconds, peak_mb]
+                 auroc, shd, exact, found_edges, false_edges, n_parameters, seconds, peak_mb]
       column: *text
       where: {type: object, additionalProperties: {type: array}}
       log: *names

@@ -27,7 +27,7 @@ def edge_metrics(found: set[Edge], true: set[Edge]) -> dict[str, float]:
         "recall": hits / len(true) if true else np.nan,
         "shd": len(extra) + len(missed) - reversed_edges,
         "exact": float(found == true),
-        "n_edges": len(found),
+        "found_edges": len(found),
         "false_edges": len(extra),
     }
 
