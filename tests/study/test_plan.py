@@ -16,7 +16,7 @@ def plan(**changes):
 
 def test_a_path_spells_its_grid():
     grid = {"lags": [2, 10], "law": ["normal"], "share": [0.25], "stabilise": [False]}
-    assert paths.spell(grid) == "lags~2+10,law~normal,share~0.25,stabilise~false"
+    assert paths.spell(grid) == "lags~2+10__law~normal__share~0.25__stabilise~false"
     assert paths.parse(paths.spell(grid)) == grid
     assert paths.parse(paths.spell({})) == {}
 
@@ -29,7 +29,7 @@ def test_more_seeds_rename_no_full_block():
 def test_a_shard_is_one_cell_unless_axes_are_kept_together():
     assert len(plan().shards("one")) == 4
     shards = plan(together=["lags"], up_to={"cgp": {"n_steps": 50}}).shards("one")
-    assert [shard["cells"] for shard in shards] == ["lags~1+2,n_steps~50"]
+    assert [shard["cells"] for shard in shards] == ["lags~1+2__n_steps~50"]
 
 
 def test_a_path_with_other_axes_is_refused():
@@ -39,8 +39,8 @@ def test_a_path_with_other_axes_is_refused():
 
 def test_larger_shards_and_retries_ask_for_more():
     study = plan()
-    small = {"experiment": "one", "cells": "lags~1,n_steps~50", "seeds": "0", "method": "cgp"}
-    large = small | {"cells": "lags~1,n_steps~1000000", "seeds": "0-29"}
+    small = {"experiment": "one", "cells": "lags~1__n_steps~50", "seeds": "0", "method": "cgp"}
+    large = small | {"cells": "lags~1__n_steps~1000000", "seeds": "0-29"}
     for ask in (memory_mb, runtime_minutes):
         assert ask(study, small, 1) < ask(study, large, 1) < ask(study, large, 2)
 

@@ -27,7 +27,8 @@ CONFIG = {
     "experiments": {
         "one": {
             "generator": "cgp",
-            "settings": {"lags": 2, "n_steps": 200},
+            "grid": {"lags": [1, 2], "n_steps": 200},
+            "together": ["lags"],
             "methods": ["hesitant"],
         }
     },
@@ -78,7 +79,10 @@ def test_a_killed_run_resumes_with_the_same_table(new_study, local_table):
         os.killpg(run.pid, signal.SIGKILL)
         run.wait()
     (study.path / "hesitate").unlink()
-    shard = study.path / "results/test/fit/one/all/kind~none/hesitant/seeds_2-3.parquet"
+    shard = (
+        study.path
+        / "results/test/fit/one/lags~1+2__n_steps~200/kind~none/hesitant/seeds_2-3.parquet"
+    )
     assert not shard.exists()
     shard.with_name(".cut-short.parquet").write_bytes(b"PAR1")  # what a kill during a write leaves
     study.run("--unlock")

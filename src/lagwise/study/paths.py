@@ -1,4 +1,4 @@
-"""How grids and seeds are spelt in paths: `lags~2+5,n_steps~300` and `0-29` or `17`."""
+"""How grids and seeds are spelt in paths: `lags~2+5__n_steps~300` and `0-29` or `17`."""
 
 import json
 from itertools import product
@@ -7,6 +7,7 @@ from typing import Any
 Grid = dict[str, list[Any]]
 Cell = dict[str, Any]
 NO_AXES = "all"
+BETWEEN_AXES = "__"  # Snakemake cannot pass a wildcard with a comma to a cluster job
 
 
 def as_grids(written: Any) -> list[Grid]:
@@ -35,7 +36,7 @@ def spell(grid: Grid) -> str:
         return value if isinstance(value, str) else json.dumps(value)
 
     axes = (f"{axis}~{'+'.join(map(word, grid[axis]))}" for axis in sorted(grid))
-    return ",".join(axes) or NO_AXES
+    return BETWEEN_AXES.join(axes) or NO_AXES
 
 
 def parse(spelt: str) -> Grid:
@@ -45,7 +46,7 @@ def parse(spelt: str) -> Grid:
         except ValueError:
             return word
 
-    axes = (part.partition("~") for part in spelt.split(",") if part != NO_AXES)
+    axes = (part.partition("~") for part in spelt.split(BETWEEN_AXES) if part != NO_AXES)
     return {axis: [value(word) for word in words.split("+")] for axis, _, words in axes}
 
 
