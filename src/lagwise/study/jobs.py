@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from lagwise.stages.job import Job
 from lagwise.study import paths
 from lagwise.study.config import Config
 from lagwise.study.fingerprint import fingerprint
 from lagwise.study.plan import GENERATORS, Study
 
-Job = dict[str, Any]
 WORKFLOW_KEYS = ("truth", "bootstrap_block")
 LOOK_KEYS = ("label", "colour", "told")
 ORDER_KEYS = ("lags", "max_lags")
