@@ -1,14 +1,16 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from lagwise.data.store import read_stored
 from lagwise.errors import InputError
 from lagwise.simulate.linear import simulate_cgp
-from lagwise.storage import dumps, loads
+from lagwise.storage import dumps, load, loads
 
 
 def archive(obj, version=1):
@@ -69,3 +71,15 @@ def test_other_files_are_refused(content, message):
 def test_what_cannot_be_stored_is_named():
     with pytest.raises(InputError, match="Generator"):
         dumps({"random_state": np.random.default_rng(0)})
+
+
+@pytest.mark.parametrize("name", ["CGPLiNGAM", "StructuralVAR", "InfluenceNetwork"])
+def test_files_of_format_1_open_whole(name):
+    """These were written by release 0.1.0. Never write them anew: add a migration instead."""
+    stem = Path(__file__).with_name("format_1") / name
+    model = load(stem.with_suffix(".lagwise"))
+    pd.testing.assert_frame_equal(
+        model.edges_, read_stored(stem.with_suffix(".parquet")).to_pandas()
+    )
+    data = model.sample(50).reset_index(drop=True)
+    assert model.impute(data.mask(data == data.iloc[7, 0])).notna().all(axis=None)
