@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import lagwise as lw
 from lagwise.simulate.linear import simulate_cgp
@@ -34,3 +35,16 @@ def test_a_fit_changes_no_setting_and_keeps_nothing_of_an_earlier_one(make_model
     refitted = make_model().fit(make_data(1)).fit(make_data(0))
     assert refitted.get_params() == make_model().get_params()
     assert dumps(refitted) == dumps(make_model().fit(make_data(0)))
+
+
+def test_a_fit_uses_one_thread_and_restores_the_callers_setting():
+    def threads():
+        return {it["num_threads"] for it in threadpool_info() if it["user_api"] == "blas"}
+
+    class Counting(lw.CGPLiNGAM):
+        def _fit(self, series):
+            self.threads_ = threads()
+
+    with threadpool_limits(2):
+        assert Counting().fit(make_data(0)).threads_ == {1}
+        assert threads() == {2}

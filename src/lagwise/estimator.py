@@ -10,6 +10,7 @@ import pandas as pd
 from lagwise.data.convert import as_series
 from lagwise.data.series import Series
 from lagwise.errors import InputError
+from lagwise.threads import one_thread
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -31,6 +32,7 @@ class Estimator(ABC):
         notes_: what was done and chosen, and why, in plain words.
     """
 
+    @one_thread()
     def fit(self, data: Any, *, time: str | None = None, recording: str | None = None) -> Self:
         """Learn from an array (steps x variables), a DataFrame or a list of them; NaN is a gap."""
         for name in [name for name in vars(self) if name.endswith("_")]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from lagwise.data.convert import as_series, select_variables
 from lagwise.data.series import Series
@@ -221,18 +220,16 @@ def _run(
     if "check_stationarity" in settings:  # the data has passed; its pieces are no test of it
         settings["check_stationarity"] = False
     template = type(model)(**settings)
-    # One thread, here as in the workers, keeps sums in the same order.
-    with threadpool_limits(1):
-        for done, number in enumerate(numbers, 1):
-            started = perf_counter()
-            table = _refit(template, series, seed, number)
-            seconds_left = (perf_counter() - started) * (len(numbers) - done)
-            yield table
-            if n_jobs != 1 and done > 1 and seconds_left > WORTH_WORKERS_SECONDS:
-                jobs = (delayed(_refit)(template, series, seed, later) for later in numbers[done:])
-                with parallel_config("loky", inner_max_num_threads=1):
-                    yield from Parallel(n_jobs, return_as="generator")(jobs)
-                return
+    for done, number in enumerate(numbers, 1):
+        started = perf_counter()
+        table = _refit(template, series, seed, number)
+        seconds_left = (perf_counter() - started) * (len(numbers) - done)
+        yield table
+        if n_jobs != 1 and done > 1 and seconds_left > WORTH_WORKERS_SECONDS:
+            jobs = (delayed(_refit)(template, series, seed, later) for later in numbers[done:])
+            with parallel_config("loky", inner_max_num_threads=1):
+                yield from Parallel(n_jobs, return_as="generator")(jobs)
+            return
 
 
 def _refit(template: Estimator, series: Series, seed: int, number: int) -> pd.DataFrame:

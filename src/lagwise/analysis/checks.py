@@ -13,6 +13,7 @@ from lagwise.errors import InputError, quoted
 from lagwise.estimator import Estimator
 from lagwise.linear.checks import check_linear
 from lagwise.linear.dynamics import LinearDynamics
+from lagwise.threads import one_thread
 
 FEWEST_STEPS = 1_500
 MOST_STATES = 12
@@ -20,6 +21,7 @@ LEAST_DRIFT = 0.25
 MOST_CELLS_TO_REFIT = 200_000
 
 
+@one_thread()
 def check_assumptions(
     model: Estimator, data: Any, *, time: str | None = None, recording: str | None = None
 ) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from lagwise.report.graph import arrows_of, draw_graph
 from lagwise.report.page import render_page
 from lagwise.resampling import Bootstrap
 from lagwise.storage import dumps
+from lagwise.threads import one_thread
 
 RESULT_FILES = (
     "edges.csv",
@@ -50,6 +51,7 @@ def check_folder(folder: Path, overwrite: bool, inputs: Iterable[str] = ()) -> N
         )
 
 
+@one_thread()
 def write_results(
     folder: str | Path,
     data: Any,

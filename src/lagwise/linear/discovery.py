@@ -18,11 +18,13 @@ from lagwise.linear.ordering import negentropy
 from lagwise.linear.orientation import DECISIVE
 from lagwise.linear.pruning import edge_penalty
 from lagwise.linear.svar import StructuralVAR
+from lagwise.threads import one_thread
 
 NEARLY_GAUSSIAN = 0.04  # negentropy, in nats a row
 CHANCE_SHAPE = 1.5  # what `negentropy` finds in Gaussian noise, in nats over all rows
 
 
+@one_thread()
 def discover(
     data: Any,
     max_lags: int = 5,

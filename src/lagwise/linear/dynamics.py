@@ -11,6 +11,7 @@ from lagwise.data.series import Series
 from lagwise.errors import InputError, check_count, check_share
 from lagwise.knowledge import reachable
 from lagwise.linear.gaps import Gaps
+from lagwise.threads import one_thread
 
 MOST_CELLS = 200_000_000
 FORECAST_PATHS = 2_000
@@ -145,6 +146,7 @@ class LinearDynamics:
         balance = (np.eye(len(scale)) - matrices.sum(axis=0)) * scale / scale[:, None]
         return np.linalg.lstsq(balance, intercept / scale)[0] * scale
 
+    @one_thread()
     def _gaps(self, values: np.ndarray, bounds: np.ndarray) -> tuple[Gaps, np.ndarray]:
         """The gaps of `values - centre`, and the centre, at which a column never seen starts."""
         matrices, intercept = self._equations()
@@ -167,6 +169,7 @@ def predictive_matrices(model: LinearDynamics) -> np.ndarray:
     return getattr(model, "predictive_matrices_", model.adjacency_matrices_)
 
 
+@one_thread()
 def propagate(matrices: np.ndarray, inputs: np.ndarray, start: np.ndarray) -> np.ndarray:
     """Run the equations on `inputs[step, path, variable]`, after the last rows in `start`."""
     identity = np.eye(matrices.shape[1], dtype=bool)
@@ -204,6 +207,7 @@ def effect_table(effects: np.ndarray, names: Sequence[str], **more: np.ndarray) 
     return pd.DataFrame(columns).take(np.lexsort((lag, effect, cause))).reset_index(drop=True)
 
 
+@one_thread()
 def structural_residuals(series: Series, matrices: np.ndarray, intercept: np.ndarray) -> np.ndarray:
     gaps = np.isnan(series.values)
     values = np.where(gaps, 0.0, series.values)
