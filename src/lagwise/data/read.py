@@ -62,18 +62,25 @@ def read_table(source: str | Path | pd.DataFrame, **options: Any) -> Series:
     return transform(replace(series, notes=(*notes, *series.notes)), chosen)
 
 
+def read_pairs(path: str | Path, first: str, second: str) -> list[list[str]]:
+    """The rows of two columns of names, as they are written: 007 and NA are names too."""
+    table, _ = read_file(Path(path), TableOptions(variable=(first, second)))
+    if not {first, second} <= set(table.columns):
+        raise InputError(
+            f"{path} needs the columns {first!r} and {second!r}, and has {quoted(table.columns)}."
+        )
+    table = table[[first, second]].dropna(how="all")
+    if (blank := table.isna().any(axis=1)).any():
+        raise InputError(f"Data row {blank.idxmax() + 1} of {path} lacks its {first} or {second}.")
+    return table.astype(str).to_numpy().tolist()
+
+
 def read_processes(path: str | Path) -> dict[str, list[str]]:
     """The columns of each process, from a table with the columns variable and process."""
-    table, _ = read_file(Path(path), TableOptions(variable=("variable", "process")))
-    if not {"variable", "process"} <= set(table.columns):
-        raise InputError(
-            f"{path} needs the columns 'variable' and 'process', and has {quoted(table.columns)}."
-        )
-    table = table[["variable", "process"]].dropna(how="all")
-    if (blank := table.isna().any(axis=1)).any():
-        raise InputError(f"Data row {blank.idxmax() + 1} of {path} lacks its variable or process.")
-    groups = table.astype(str).groupby("process", sort=False)["variable"]
-    return {process: list(names) for process, names in groups}
+    processes: dict[str, list[str]] = {}
+    for variable, process in read_pairs(path, "variable", "process"):
+        processes.setdefault(process, []).append(variable)
+    return processes
 
 
 def _blank_missing(table: pd.DataFrame, spellings: list[Any]) -> pd.DataFrame:

@@ -1,13 +1,11 @@
 """A user's table as a run of the workflow, and the way back to its series and model."""
 
-from pathlib import Path
-
 from lagwise import storage
 from lagwise.analysis.loading import load_series
 from lagwise.analysis.options import Options
 from lagwise.data.convert import require_columns
-from lagwise.data.files import read_file
-from lagwise.data.options import TableOptions
+from lagwise.data.options import listed
+from lagwise.data.read import read_pairs
 from lagwise.data.runs import Run, read_runs
 from lagwise.data.series import Series
 from lagwise.data.store import read_stored
@@ -19,20 +17,17 @@ PEERS_LAGS = 3
 
 def read_truth(path: str) -> list[tuple[str, str, int]]:
     """The rows of a `cause,effect` table. Data sets are scored pair by pair, so lags are unused."""
-    table, _ = read_file(Path(path), TableOptions())
-    if not {"cause", "effect"} <= set(table.columns):
-        raise InputError(f"{path} needs the columns cause and effect.")
-    return [(str(row.cause), str(row.effect), 0) for row in table.itertuples()]
+    return [(cause, effect, 0) for cause, effect in read_pairs(path, "cause", "effect")]
 
 
 def import_run(options: Options, truth: str | None) -> Run:
     series = load_series(options)
     processes = options.read_processes()
     edges = read_truth(truth) if truth else []
-    if not options.columns and not options.exclude:
+    if not options.columns:
         named = [name for cause, effect, _ in edges for name in (cause, effect)]
         try:
-            require_columns(named, processes or series.variables)
+            require_columns(named, [*(processes or series.variables), *listed(options.exclude)])
         except InputError as error:
             raise InputError(f"In {truth}: {error}") from None
     lags = options.lags if isinstance(options.lags, int) else options.max_lags or PEERS_LAGS
