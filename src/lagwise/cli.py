@@ -15,8 +15,14 @@ from lagwise import __version__
 from lagwise.analysis.options import Options
 from lagwise.data.options import TableOptions
 from lagwise.errors import InputError, check_count
+from lagwise.startup import short_lived
 
 MOST_PRINTED_EDGES = 60
+
+
+@short_lived()
+def console() -> int:
+    return main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

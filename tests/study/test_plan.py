@@ -51,6 +51,7 @@ def test_larger_shards_and_retries_ask_for_more():
         ("methods.cgp", "linear.density", ("linear.svar", "influence", "report", "cli")),
         ("methods.influence", "influence.model", ("linear.cgp", "report", "cli")),
         ("stages.import_table", "data.read", ("linear", "influence", "report")),
+        ("stages.report", "report.study", ("linear", "influence")),
         ("baselines.varlingam", "baselines.tables", ("linear", "data", "errors")),
     ],
 )

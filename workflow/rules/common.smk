@@ -21,8 +21,8 @@ SHARD = "{experiment}/{cells}/{mask}/{method}/seeds_{seeds}"
 PYTHON = sys.executable
 # The log keeps what a stage printed, and a failure shows its end on the terminal too.
 STAGE = (
-    "{PYTHON:q} -m lagwise.stages.{params.job[stage]} {params.job[json]:q} --input {input.data:q} "
-    "--output {output:q} >{log:q} 2>&1 || {{ tail -n 20 {log:q} >&2; exit 1; }}"
+    "{PYTHON:q} -m lagwise.stages {params.job:q} --input {input.data:q} --output {output:q} "
+    ">{log:q} 2>&1 || {{ tail -n 20 {log:q} >&2; exit 1; }}"
 )
 
 
@@ -49,12 +49,7 @@ def log_of(stage, shape=SHARD):
 
 def job(plan):
     """A rule's one parameter: its settings and code hash, so that a change to either reruns it."""
-
-    def planned(wildcards):
-        settings = plan(study, wildcards)
-        return {"stage": settings["stage"], "json": json.dumps(settings, sort_keys=True)}
-
-    return planned
+    return lambda wildcards: json.dumps(plan(study, wildcards), sort_keys=True)
 
 
 def runs_of(wildcards):

@@ -1,13 +1,13 @@
 """The one page that gathers a study's figures and tables."""
 
 from base64 import b64encode
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from lagwise import __version__
 from lagwise.data.store import read_stored
 from lagwise.evaluate.summaries import summarise
 from lagwise.report.metrics import METRIC_NAMES, name_of, spell_number
@@ -59,4 +59,4 @@ def render_study(root: Path, job: dict[str, Any]) -> str:
         parts.append(part)
     templates = Environment(loader=PackageLoader("lagwise.report"), autoescape=True)
     page = templates.get_template("study.html")
-    return page.render(name=job["name"], parts=parts, version=__version__)
+    return page.render(name=job["name"], parts=parts, version=version("lagwise"))

@@ -1,1 +1,1 @@
-"""One small script for each rule of the workflow."""
+"""One small module for each rule of the workflow, with a function `run`."""

@@ -2,15 +2,11 @@
 
 from lagwise.data.store import write_table
 from lagwise.resampling import run_replicates
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 from lagwise.study.datasets import series_and_model
 
 
-def bootstrap(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Refit a data set's model on one block of resamples."""
     series, model = series_and_model(*inputs)
     write_table(run_replicates(model, series, job["replicates"], seed=job["seed"]), outputs[0], job)
-
-
-if __name__ == "__main__":
-    run_stage(bootstrap)

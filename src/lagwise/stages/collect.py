@@ -3,14 +3,10 @@
 import pyarrow as pa
 
 from lagwise.data.store import read_stored, write_table
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 
 
-def collect(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Stack the scores of an experiment's shards."""
     table = pa.concat_tables(map(read_stored, inputs), promote_options="permissive")
     write_table(table.replace_schema_metadata(), outputs[0], job)
-
-
-if __name__ == "__main__":
-    run_stage(collect)

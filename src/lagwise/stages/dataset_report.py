@@ -9,11 +9,11 @@ from lagwise.analysis.loading import describe_source
 from lagwise.analysis.options import Options
 from lagwise.analysis.results import write_results
 from lagwise.data.store import read_stored
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 from lagwise.study.datasets import series_and_model
 
 
-def dataset_report(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Write for a data set what `lagwise fit` would."""
     blocks = [read_stored(path).to_pandas() for path in inputs[2:]]
     entry = {"datasets": {job["name"]: job["options"]}}
@@ -26,7 +26,3 @@ def dataset_report(job: Job, inputs: list[str], outputs: list[str]) -> None:
         provenance=describe_source(Options(**job["options"])),
         overwrite=True,
     )
-
-
-if __name__ == "__main__":
-    run_stage(dataset_report)

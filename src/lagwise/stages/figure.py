@@ -2,16 +2,12 @@
 
 from lagwise.data.store import atomic_path, read_stored
 from lagwise.report.figures import draw
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 
 
-def figure(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Draw one figure, in the format of each output."""
     drawn = draw(read_stored(inputs[0]).to_pandas(), job["figure"], job["methods"])
     for output in outputs:
         with atomic_path(output) as scratch:
             drawn.savefig(scratch, dpi=110, bbox_inches="tight")
-
-
-if __name__ == "__main__":
-    run_stage(figure)

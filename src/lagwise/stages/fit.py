@@ -4,16 +4,12 @@ import json
 
 from lagwise.data.store import write_table
 from lagwise.methods.running import run_method
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 
 
-def fit(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Fit one method to each run. A fit that fails or times out is a row with its reason."""
     table = run_method(job, inputs[0])
     write_table(
         table, outputs[0], job | {"packages": json.loads(table.schema.metadata[b"packages"])}
     )
-
-
-if __name__ == "__main__":
-    run_stage(fit)

@@ -3,15 +3,11 @@
 from lagwise.analysis.loading import describe_source
 from lagwise.analysis.options import Options
 from lagwise.data.runs import write_runs
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 from lagwise.study.datasets import import_run
 
 
-def import_table(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Read a user's table, and its truth if it has one."""
     options = Options(**job["options"])
     write_runs([import_run(options, job["truth"])], outputs[0], job | describe_source(options))
-
-
-if __name__ == "__main__":
-    run_stage(import_table)

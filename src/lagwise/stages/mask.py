@@ -2,14 +2,10 @@
 
 from lagwise.data.masks import apply_mask
 from lagwise.data.runs import read_runs, write_runs
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 
 
-def mask(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Leave of each run only what a method may see."""
     runs = read_runs(inputs[0])
     write_runs([apply_mask(run, **spec) for spec in job["masks"] for run in runs], outputs[0], job)
-
-
-if __name__ == "__main__":
-    run_stage(mask)

@@ -3,13 +3,9 @@
 from lagwise.data.runs import read_runs
 from lagwise.data.store import write_table
 from lagwise.evaluate.networks import reference_table
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 
 
-def reference(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Find the true network's likelihood of each run's test sequences."""
     write_table(reference_table(read_runs(inputs[0]), job["particles"]), outputs[0], job)
-
-
-if __name__ == "__main__":
-    run_stage(reference)

@@ -4,14 +4,10 @@ from pathlib import Path
 
 from lagwise.data.store import atomic_path
 from lagwise.report.study import render_study
-from lagwise.stages.job import Job, run_stage
+from lagwise.stages.job import Job
 
 
-def report(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Gather figures and tables into one page."""
     with atomic_path(outputs[0]) as scratch:
         scratch.write_text(render_study(Path(outputs[0]).parent, job), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    run_stage(report)

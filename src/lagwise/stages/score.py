@@ -3,16 +3,12 @@
 from lagwise.data.runs import read_runs
 from lagwise.data.store import read_stored, write_table
 from lagwise.evaluate.shards import score_shard
-from lagwise.stages.job import Job, resolve, run_stage
+from lagwise.stages.job import Job, resolve
 
 
-def score(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Compare each fit with its truth."""
     fits, runs, *reference = inputs
     scorer = resolve(job["scorer"]) if job["scorer"] else None
     known = job | {"reference": read_stored(reference[0]).to_pylist()} if reference else job
     write_table(score_shard(read_stored(fits), read_runs(runs), known, scorer), outputs[0], job)
-
-
-if __name__ == "__main__":
-    run_stage(score)

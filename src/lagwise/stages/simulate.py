@@ -1,10 +1,10 @@
 """Rule `simulate`."""
 
 from lagwise.data.runs import Run, random_stream, write_runs
-from lagwise.stages.job import Job, resolve, run_stage
+from lagwise.stages.job import Job, resolve
 
 
-def simulate(job: Job, inputs: list[str], outputs: list[str]) -> None:
+def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
     """Draw a truth and a sample for each cell and seed."""
     generator, observe = resolve(job["generator"]), resolve(job["observe"])
     runs = []
@@ -18,7 +18,3 @@ def simulate(job: Job, inputs: list[str], outputs: list[str]) -> None:
             seen["facts"]["lags"] = settings["lags"]
             runs.append(Run(cell, seed, **seen))
     write_runs(runs, outputs[0], job)
-
-
-if __name__ == "__main__":
-    run_stage(simulate)

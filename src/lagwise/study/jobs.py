@@ -63,7 +63,7 @@ def fit_job(study: Study, shard: Any) -> Job:
         "settings": settings,
         "told": method["told"],
         "timeout": experiment["timeout"],
-        "keep_model": generator is None or generator.family == "influence",
+        "keep_model": generator is None or study.simulates_networks(shard),
         "python": python,
     }
     return stamped("fit", job, function, pins=method.get("pins"))
@@ -77,7 +77,7 @@ def score_job(study: Study, shard: Any) -> Job:
         "matched": generator.matched if generator else "summary",
         "scorer": SCORERS[generator.family] if generator else None,
     }
-    if generator and generator.family == "influence":
+    if study.simulates_networks(shard):
         job["particles"] = study.config["particles"]
     return stamped("score", job, *([job["scorer"]] if generator else []))
 
@@ -108,7 +108,7 @@ def _looks(study: Study, name: str) -> list[Config]:
 
 
 def report_job(study: Study, *sections: str) -> Job:
-    parts = []
+    parts, scored = [], study.scored(*sections)
     for name in study.names(*sections):
         experiment = study.experiments[name]
         axes = [axis for grid in experiment["grid"] for axis in grid]
@@ -117,7 +117,7 @@ def report_job(study: Study, *sections: str) -> Job:
             "name": name,
             "about": experiment.get("about", ""),
             "is_dataset": "dataset" in experiment,
-            "is_scored": name in study.scored(*sections),
+            "is_scored": name in scored,
             "axes": list(dict.fromkeys(axes)),
             "figures": [study.config["figures"][it] | {"name": it} for it in experiment["figures"]],
             "methods": _looks(study, name),

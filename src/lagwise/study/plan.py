@@ -70,6 +70,10 @@ class Study:
     def generator(self, shard: Any) -> Generator | None:
         return GENERATORS.get(self.experiments[shard["experiment"]].get("generator"))
 
+    def simulates_networks(self, shard: Any) -> bool:
+        generator = self.generator(shard)
+        return generator is not None and generator.family == "influence"
+
     def cells(self, shard: Any) -> list[paths.Cell]:
         grid = paths.parse(shard["cells"])
         axes = [sorted(it) for it in self.experiments[shard["experiment"]]["grid"]]
