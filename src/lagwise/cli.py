@@ -126,7 +126,7 @@ def _fit(given: dict[str, Any], command: str) -> None:
     from lagwise.analysis.fitting import fit_series
     from lagwise.analysis.loading import describe_source, load_series
     from lagwise.analysis.results import check_folder, write_results
-    from lagwise.resampling import run_replicates
+    from lagwise.replicates import run_replicates
 
     folder, overwrite = given.pop("out"), given.pop("overwrite", False)
     n_jobs = given.pop("jobs", -1)

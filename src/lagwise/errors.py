@@ -21,6 +21,8 @@ def check_share(name: str, value: object) -> None:
 
 
 def quoted(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, cut short where there are many."""
+    """'a', 'b' and 'c', cut short where there are many."""
     spelt = [repr(str(name)) for name in names]
-    return ", ".join(spelt[:most]) + f" and {len(spelt) - most:,} more" * (len(spelt) > most)
+    if len(spelt) > most:
+        spelt[most:] = [f"{len(spelt) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(spelt[:-1]), *spelt[-1:]]))

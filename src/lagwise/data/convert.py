@@ -1,8 +1,7 @@
 """Arrays, DataFrames and lists of them become a `Series`, and back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,9 @@ import pandas as pd
 from lagwise.data.clock import Grid, place_on_clock, rows_as_steps
 from lagwise.data.dates import looks_like_dates, parse_times
 from lagwise.data.series import Series
-from lagwise.errors import InputError, quoted
+from lagwise.data.shape import check_names, check_size, require_columns
+from lagwise.errors import InputError
 
-MOST_COLUMNS = 5_000
-MOST_CELLS = 500_000_000
 CLOCK_NAMES = ("time", "timestamp", "date", "datetime", "step")
 # Such a column may as well be a measurement, so it is the clock only if it always rises.
 COUNTER_NAMES = ("t", "year", "month", "week", "day", "hour", "index", "sample", "frame")
@@ -66,34 +64,6 @@ def select_variables(series: Series, names: Sequence[str]) -> Series:
         variables=tuple(names),
         categories={name: series.categories[name] for name in names if name in series.categories},
     )
-
-
-def require_columns(wanted: Iterable[str], present: Iterable[str]) -> None:
-    """Refuse the first wanted name that is not present, with the likeliest correction."""
-    names = dict.fromkeys(present)
-    for name in wanted:
-        if name not in names:
-            close = get_close_matches(str(name), names, 1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {quoted(names)}."
-            raise InputError(f"The data has no column {name!r}. {hint}")
-
-
-def check_size(n_steps: int | None, n_columns: int) -> None:
-    """Refuse an empty or oversized table. `n_steps` is None while only its header is known."""
-    if n_columns > MOST_COLUMNS:
-        raise InputError(
-            f"The data has {n_columns:,} columns; the limit is {MOST_COLUMNS:,}. Rows must be "
-            "time steps: if the table is transposed, transpose it back."
-        )
-    if n_steps is None:
-        return
-    if not n_steps or not n_columns:
-        raise InputError(f"The data has {n_steps} rows and {n_columns} variables: nothing to fit.")
-    if n_steps * n_columns > MOST_CELLS:
-        raise InputError(
-            f"{n_steps:,} steps of {n_columns:,} variables are past the limit of {MOST_CELLS:,} "
-            "cells. Use fewer columns or a coarser clock."
-        )
 
 
 def find_clock(table: pd.DataFrame, recordings: np.ndarray) -> str | None:
@@ -159,11 +129,6 @@ def _name(label: Any) -> str:
     if isinstance(label, tuple):
         return " ".join(map(str, label)).strip()
     return f"x{label}" if isinstance(label, int | np.integer) else str(label)
-
-
-def check_names(names: pd.Index) -> None:
-    if names.has_duplicates:
-        raise InputError(f"Two columns are named {names[names.duplicated()][0]!r}. Rename one.")
 
 
 def _from_table(

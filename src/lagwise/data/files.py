@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 from pandas.io.common import get_handle
 from python_calamine import CalamineError
 
-from lagwise.data.convert import check_names, check_size
 from lagwise.data.dates import looks_like_dates
 from lagwise.data.options import TableOptions, listed
+from lagwise.data.shape import check_names, check_size
 from lagwise.errors import InputError, check_count
 
 GAP_SPELLINGS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>")

@@ -8,18 +8,12 @@ import numpy as np
 import pandas as pd
 
 from lagwise.data.clock import spell_time
-from lagwise.data.convert import (
-    ROW_LABELS,
-    as_series,
-    check_names,
-    check_size,
-    find_clock,
-    require_columns,
-)
+from lagwise.data.convert import ROW_LABELS, as_series, find_clock
 from lagwise.data.dates import join_times, parse_times
 from lagwise.data.files import index_as_columns, read_file
 from lagwise.data.options import TableOptions, listed
 from lagwise.data.series import Series
+from lagwise.data.shape import check_names, check_size, require_columns
 from lagwise.data.transforms import transform
 from lagwise.errors import InputError, quoted
 

@@ -38,5 +38,9 @@ class Series:
 
     @property
     def positions(self) -> np.ndarray:
-        """Each row's step within its own recording."""
-        return np.arange(self.n_steps) - np.repeat(self.bounds[:-1], self.lengths)
+        return positions_within(self.bounds)
+
+
+def positions_within(bounds: np.ndarray) -> np.ndarray:
+    """Each row's step within its own recording."""
+    return np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))

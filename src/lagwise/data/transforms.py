@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from lagwise.data.clock import spell_time
-from lagwise.data.convert import require_columns
 from lagwise.data.options import TableOptions, listed
 from lagwise.data.series import Series
+from lagwise.data.shape import require_columns
 from lagwise.errors import InputError, quoted
 
 YEARLY_HARMONICS = 6

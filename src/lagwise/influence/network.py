@@ -2,46 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lagwise.data.convert import require_columns
 from lagwise.data.series import Series
-from lagwise.errors import InputError, check_count, quoted
+from lagwise.errors import InputError, quoted
 from lagwise.estimator import Estimator
-from lagwise.influence.coding import MOST_SYMBOLS, encode, learn_coding
+from lagwise.influence.coding import encode, learn_coding
 from lagwise.influence.joint import fit_joint
 from lagwise.influence.paper import PaperSettings, fit_paper
 from lagwise.influence.problem import Problem, Solution
 from lagwise.influence.queries import InfluenceQueries
 from lagwise.influence.search import Limits
+from lagwise.influence.settings import check_processes, check_settings
 from lagwise.influence.summary import describe_latents, list_edges, measure_links
 from lagwise.knowledge import Edges, Knowledge, Tiers, parse_edges, resolve_knowledge
-
-CHOICES = {"method": ("joint", "paper"), "criterion": ("bic", "aic", "likelihood")}
-STRUCTURES = {"joint": ("search", "none"), "paper": ("search", "none", "tree", "random")}
-# For each whole-number setting: its least and largest value, and what may stand for a number.
-COUNTS: dict[str, tuple[int, float, tuple[Any, ...]]] = {
-    "lags": (0, 24, ("auto",)),
-    "max_lags": (1, 24, ()),
-    "n_latents": (1, np.inf, ("auto",)),
-    "n_states": (2, 12, ("auto",)),
-    "n_bins": (2, MOST_SYMBOLS, ()),
-    "max_parents": (0, np.inf, (None,)),
-    "max_edges": (0, np.inf, (None,)),
-    "max_parameters": (1, np.inf, (None,)),
-    "em_iterations": (1, np.inf, ()),
-    "search_iterations": (1, np.inf, (None,)),
-    "n_restarts": (0, np.inf, ()),
-    "tabu_length": (0, np.inf, ()),
-    "random_state": (0, np.inf, ()),
-}
-MOST_COLUMNS = 2_000
-MOST_COLUMNS_A_PROCESS = 100
-MOST_CELLS = 50_000_000
 
 
 @dataclass(eq=False)
@@ -100,8 +76,10 @@ class InfluenceNetwork(InfluenceQueries, Estimator):
     random_state: int = 0
 
     def _fit(self, series: Series) -> None:
-        self._check_settings()
-        groups = self._check_processes(series)
+        check_settings(self)
+        groups = check_processes(self.processes, series)
+        grouped = {name for columns in groups.values() for name in columns}
+        self.left_out_ |= {n: "it is in no process" for n in series.variables if n not in grouped}
         self._learn_codings(series, groups)
         names = list(self.processes_)
         leaf = {coding.name: index for index, coding in enumerate(self.codings_)}
@@ -153,54 +131,6 @@ class InfluenceNetwork(InfluenceQueries, Estimator):
             self.em_iterations,
         )
         return fit_paper(problem, settings)
-
-    def _check_settings(self) -> None:
-        for name, allowed in CHOICES.items():
-            if (value := getattr(self, name)) not in allowed:
-                raise InputError(f"`{name}` must be one of {quoted(allowed)}, not {value!r}.")
-        if isinstance(self.structure, str) and self.structure not in STRUCTURES[self.method]:
-            raise InputError(
-                f"With `method={self.method}`, `structure` must be a list of (cause, effect) or "
-                f"one of {quoted(STRUCTURES[self.method])}, not {self.structure!r}."
-            )
-        for name, (least, most, words) in COUNTS.items():
-            if (value := getattr(self, name)) not in words:
-                check_count(f"`{name}`", value, least)
-                if value > most:
-                    raise InputError(f"`{name}` is {value:,}; the limit is {most}. Lower it.")
-        for name in ("bic_divisor", "pseudo_count"):
-            if not isinstance(value := getattr(self, name), Real) or not 0 < float(value) < np.inf:
-                raise InputError(f"`{name}` must be a positive number, not {value!r}.")
-        if self.required and self.structure != "search":
-            raise InputError("`required` needs `structure=search`. Drop one of them.")
-
-    def _check_processes(self, series: Series) -> dict[str, list[str]]:
-        given = {n: [n] for n in series.variables} if self.processes is None else self.processes
-        if not isinstance(given, Mapping) or not given:
-            raise InputError(f"`processes` must map names to lists of columns, not {given!r}.")
-        groups: dict[str, list[str]] = {}
-        owner: dict[str, str] = {}
-        for name, columns in given.items():
-            if isinstance(columns, str) or not 0 < np.size(columns) <= MOST_COLUMNS_A_PROCESS:
-                raise InputError(
-                    f"The process {name!r} must be a list of 1 to {MOST_COLUMNS_A_PROCESS} columns."
-                )
-            groups[str(name)] = [str(column) for column in columns]
-            for column in groups[str(name)]:
-                if column in owner:
-                    raise InputError(
-                        f"The column {column!r} is listed in {owner[column]!r} and again in "
-                        f"{name!r}. Keep it in one process."
-                    )
-                owner[column] = name
-        require_columns(owner, series.variables)
-        if len(owner) > MOST_COLUMNS or len(owner) * series.n_steps > MOST_CELLS:
-            raise InputError(
-                f"{series.n_steps:,} slices of {len(owner):,} columns are past the limits of "
-                f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells. Use fewer columns or slices."
-            )
-        self.left_out_ |= {n: "it is in no process" for n in series.variables if n not in owner}
-        return groups
 
     def _learn_codings(self, series: Series, groups: dict[str, list[str]]) -> None:
         codings = []

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from lagwise.data.series import positions_within
+
 GAP = -1
 
 
@@ -36,8 +38,7 @@ class Readings:
 
     @cached_property
     def positions(self) -> np.ndarray:
-        """Each row's slice within its recording."""
-        return np.arange(self.n_rows) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+        return positions_within(self.bounds)
 
     def take(self, rows: np.ndarray) -> Self:
         """The given rising rows; each break in them starts a recording."""

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwise.knowledge import Knowledge
-from lagwise.linear.moments import Sample, side_by_side
+from lagwise.linear.moments import Sample, by_lag, side_by_side
 from lagwise.linear.ordering import negentropy
 from lagwise.linear.orientation import DECISIVE, below
 from lagwise.linear.pruning import edge_penalty
-from lagwise.linear.svar_search import by_lag
 
 NULL_MEDIAN = 0.4549  # of chi-squared with one degree of freedom
 LOCAL = 0.3  # the exponent by which a pair's inflation follows that of its two variables

@@ -14,7 +14,8 @@ from lagwise.knowledge import Edges, Tiers
 from lagwise.linear.completion import first_sample, fit_through_gaps
 from lagwise.linear.dynamics import LinearDynamics
 from lagwise.linear.fit import LinearFit
-from lagwise.linear.guards import Prepared, check_lags, prepare
+from lagwise.linear.guards import Prepared, prepare
+from lagwise.linear.limits import check_lags
 from lagwise.linear.moments import Sample
 
 

@@ -17,7 +17,8 @@ from lagwise.linear.cgp_joint import describe, fit_process, price_edges, score_o
 from lagwise.linear.cgp_likelihood import GaussianPoint
 from lagwise.linear.cgp_process import Process, ProcessFit
 from lagwise.linear.fit import LinearFit
-from lagwise.linear.guards import Prepared, check_rows, prepare
+from lagwise.linear.guards import Prepared, prepare
+from lagwise.linear.limits import check_rows
 from lagwise.linear.moments import Sample, window_rows
 
 

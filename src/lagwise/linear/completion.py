@@ -11,7 +11,8 @@ import numpy as np
 
 from lagwise.linear.fit import Estimate, LinearFit
 from lagwise.linear.gaps import Gaps, band_width, interpolate
-from lagwise.linear.guards import Prepared, rows_needed
+from lagwise.linear.guards import Prepared
+from lagwise.linear.limits import rows_needed
 from lagwise.linear.metropolis import refresh
 from lagwise.linear.moments import NEARLY_COMPLETE, Moments, Sample, lag_moments, window_rows
 

@@ -12,8 +12,9 @@ from scipy.special import bdtrc
 
 from lagwise.linear.background import DriverFreeGraph, against_background
 from lagwise.linear.factors import fit_factors
+from lagwise.linear.moments import by_lag
 from lagwise.linear.orientation import DECISIVE
-from lagwise.linear.svar_search import GraphSearch, by_lag
+from lagwise.linear.svar_search import GraphSearch
 
 FAINT = 0.02  # a squared partial correlation below this is too small to count as an edge
 WEAK = 0.15  # and an edge below this is weak

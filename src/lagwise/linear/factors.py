@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from lagwise.knowledge import Knowledge
-from lagwise.linear.moments import Sample, side_by_side
+from lagwise.linear.moments import Sample, by_lag, side_by_side
 from lagwise.linear.pruning import edge_penalty
-from lagwise.linear.svar_search import GraphSearch, by_lag, term_prices
+from lagwise.linear.svar_prices import term_prices
+from lagwise.linear.svar_search import GraphSearch
 
 MOST_FACTORS = 8
 HELD_ROUNDS = 5

@@ -1,24 +1,18 @@
 """From a user's series to standardised columns that a linear model can be fitted to."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from lagwise.data.series import Series
-from lagwise.errors import InputError
+from lagwise.errors import InputError, quoted
+from lagwise.linear.limits import MOST_TERMS, check_rows, check_shape, count_windows, rows_needed
 from lagwise.linear.moments import Moments
 from lagwise.linear.outliers import find_absurd
 from lagwise.linear.redundancy import find_combination, find_copy
 from lagwise.linear.stationarity import Drift, find_drifts
 
-MOST_VARIABLES = 1_000
-MOST_LAGS = 100
-MOST_TERMS = 6_000  # variables x (lags + 1), the side of the lag covariance
-MOST_STEPS = 20_000_000
-MOST_CELLS = 100_000_000
-SPARE_ROWS = 10
 FEWEST_READINGS = 20
 
 
@@ -49,7 +43,7 @@ class Prepared:
     def supports(self, lags: int) -> bool:
         """Whether `lags` is within the limits, and the rows are enough for it."""
         size = len(self.kept)
-        enough = _count_windows(self.bounds, lags) >= rows_needed(size, lags)
+        enough = count_windows(self.bounds, lags) >= rows_needed(size, lags)
         return enough and size * (lags + 1) <= MOST_TERMS
 
     def check_determined(self, moments: Moments) -> None:
@@ -61,64 +55,6 @@ class Prepared:
                 "or a pure cycle: `exclude` it. If it is explosive, take its `log`; if it is very "
                 "smooth, its `difference`."
             )
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """'a', 'b' and 'c', cut short after `most`."""
-    shown = [repr(name) for name in names[:most]]
-    shown += [f"{len(names) - most:,} more"] * (len(names) > most)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def _count_windows(bounds: np.ndarray, lags: int) -> int:
-    return int(np.maximum(np.diff(bounds) - lags, 0).sum())
-
-
-def rows_needed(size: int, lags: int) -> int:
-    return size * (lags + 1) + SPARE_ROWS
-
-
-def check_rows(n_windows: int, size: int, lags: int, advice: str = "") -> None:
-    if n_windows < rows_needed(size, lags):
-        fewer = "fewer `lags` or columns" if lags > 1 else "fewer columns"
-        raise InputError(
-            f"Too few rows: {size:,} variables at lag {lags} need {rows_needed(size, lags):,} "
-            f"rows with that many steps before them, and the data has {n_windows:,}. Use more "
-            f"rows, or {fewer}.{advice}"
-        )
-
-
-def check_lags(name: str, lags: int) -> None:
-    if lags > MOST_LAGS:
-        raise InputError(f"`{name}` is {lags:,}; the limit is {MOST_LAGS}. Use a coarser clock.")
-
-
-def _check_shape(series: Series, lags: int) -> None:
-    n_steps, size = series.values.shape
-    check_lags("lags", lags)
-    if series.categories:
-        raise InputError(
-            f"A linear model needs numbers, but there is text in {listed(list(series.categories))}"
-            ". Either `exclude` it, or give `processes` to fit an influence network."
-        )
-    if size > n_steps:
-        raise InputError(
-            f"The data has {n_steps:,} rows and {size:,} columns. Rows must be time steps and "
-            "columns variables: if the table is transposed, transpose it back. If not, there are "
-            f"too few rows: these columns need {rows_needed(size, lags) + lags:,}."
-        )
-    for count, limit, what, remedy in (
-        (size, MOST_VARIABLES, "variables", "Choose fewer `columns`"),
-        (size * (lags + 1), MOST_TERMS, "variables x (lags + 1)", "Use fewer `lags` or columns"),
-        (n_steps, MOST_STEPS, "steps", "Use a coarser clock or a part of the series"),
-        (n_steps * size, MOST_CELLS, "cells", "Use fewer columns or a coarser clock"),
-    ):
-        if count > limit:
-            raise InputError(
-                f"A linear model takes at most {limit:,} {what}, not {count:,}. {remedy}."
-            )
-    if _count_windows(series.bounds, lags) < rows_needed(1, lags):
-        check_rows(_count_windows(series.bounds, lags), size, lags)
 
 
 def _why_useless(readings: np.ndarray, fewest: int) -> str | None:
@@ -144,7 +80,7 @@ def _standardise(column: np.ndarray, readings: np.ndarray) -> tuple[float, float
 
 def _drift_notes(drifts: dict[Drift, list[str]], refuse: bool) -> list[str]:
     faults = " ".join(
-        f"There is {drift.what} in {listed(names)}: {drift.remedy}."
+        f"There is {drift.what} in {quoted(names)}: {drift.remedy}."
         for drift, names in drifts.items()
         if drift.certain
     )
@@ -154,7 +90,7 @@ def _drift_notes(drifts: dict[Drift, list[str]], refuse: bool) -> list[str]:
             "To fit them as they are, set `check_stationarity=False`."
         )
     return [faults] * bool(faults) + [
-        f"The data cannot rule out {drift.what} in {listed(names)}. If the series is not stable "
+        f"The data cannot rule out {drift.what} in {quoted(names)}. If the series is not stable "
         f"by nature, {drift.remedy}."
         for drift, names in drifts.items()
         if not drift.certain
@@ -164,13 +100,13 @@ def _drift_notes(drifts: dict[Drift, list[str]], refuse: bool) -> list[str]:
 def _check_redundancy(values: np.ndarray, names: list[str], cause: str) -> None:
     if pair := find_copy(values):
         raise InputError(
-            f"The columns {listed(sorted(names[i] for i in pair))} are copies or multiples of each "
+            f"The columns {quoted(sorted(names[i] for i in pair))} are copies or multiples of each "
             f"other, to rounding error, so no effect can be credited to one of them. `exclude` "
             f"one.{cause}"
         )
     if members := find_combination(values):
         raise InputError(
-            f"Each of the columns {listed(sorted(names[i] for i in members))} is a weighted sum "
+            f"Each of the columns {quoted(sorted(names[i] for i in members))} is a weighted sum "
             f"of the others, to rounding error, so the data is rank-deficient. `exclude` one, "
             f"such as a total.{cause}"
         )
@@ -178,7 +114,7 @@ def _check_redundancy(values: np.ndarray, names: list[str], cause: str) -> None:
 
 def prepare(series: Series, lags: int, *, check_stationarity: bool = True) -> Prepared:
     """Run the guards for a model of `lags` lags. What passes them does not depend on `lags`."""
-    _check_shape(series, lags)
+    check_shape(series, lags)
     columns = np.array(series.values.T, order="C")
     fewest = min(max(FEWEST_READINGS, 2 * len(columns)), series.n_steps // 2)
     left_out, kept, units, absurd = {}, [], [], []
@@ -196,7 +132,7 @@ def prepare(series: Series, lags: int, *, check_stationarity: bool = True) -> Pr
     if not kept:
         name, reason = next(iter(left_out.items()))
         raise InputError(f"No column can be modelled. Of {name!r}, for one: {reason}.")
-    check_rows(_count_windows(series.bounds, lags), len(kept), lags)
+    check_rows(count_windows(series.bounds, lags), len(kept), lags)
 
     names, columns = [series.variables[place] for place in kept], columns[kept]
     drifts: dict[Drift, list[str]] = {}
@@ -212,7 +148,7 @@ def prepare(series: Series, lags: int, *, check_stationarity: bool = True) -> Pr
     if absurd:
         notes.append(
             f"Readings far from all others were treated as gaps: {len(absurd):,} in "
-            f"{listed(list(dict.fromkeys(name for _, name, _ in absurd)))}."
+            f"{quoted(dict.fromkeys(name for _, name, _ in absurd))}."
         )
     rows, variables, readings = zip(*absurd, strict=True) if absurd else ((), (), ())
     outliers = pd.DataFrame(

@@ -95,6 +95,11 @@ def side_by_side(matrices: np.ndarray) -> np.ndarray:
     return matrices.transpose(1, 0, 2).reshape(matrices.shape[1], -1)
 
 
+def by_lag(wide: np.ndarray, size: int) -> np.ndarray:
+    """`[effect, lag * size + cause]` as `[lag, effect, cause]`."""
+    return wide.reshape(len(wide), -1, size).transpose(1, 0, 2)
+
+
 def lag_moments(values: np.ndarray, rows: np.ndarray, lags: int) -> Moments:
     """The moments of the windows that end at `rows`. `values` should be roughly centred."""
     width = (lags + 1) * values.shape[1]

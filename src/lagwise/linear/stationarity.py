@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from lagwise.data.series import positions_within
 from lagwise.linear.gaps import interpolate
 from lagwise.linear.moments import lag_moments, window_rows, windows
 from lagwise.linear.pruning import edge_penalty, select_terms
@@ -135,8 +136,7 @@ def _is_own(drift: Drift, table: np.ndarray, bounds: np.ndarray) -> bool:
 
 def find_drifts(columns: np.ndarray, bounds: np.ndarray) -> list[Drift | None]:
     """The drift of each of the standardised `columns` (variables x steps), if it has one."""
-    steps = np.arange(bounds[-1])
-    positions = steps - np.repeat(bounds[:-1], np.diff(bounds))
+    positions = positions_within(bounds)
     drifts = [_drift_alone(column, bounds, positions) for column in columns]
     accused = [place for place, drift in enumerate(drifts) if drift in (TREND, WANDERS)]
     if not accused:

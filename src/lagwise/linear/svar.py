@@ -15,7 +15,8 @@ from lagwise.linear.moments import Sample
 from lagwise.linear.ordering import causal_order, negentropy, sparsest_order
 from lagwise.linear.orientation import DECISIVE, skew_lean
 from lagwise.linear.pruning import edge_penalty
-from lagwise.linear.svar_search import GraphSearch, term_prices
+from lagwise.linear.svar_prices import term_prices
+from lagwise.linear.svar_search import GraphSearch
 from lagwise.linear.svar_weights import Weights
 
 HOPELESS = 4  # lag-0 edges a variable, past which a graph with drivers is not worth refining

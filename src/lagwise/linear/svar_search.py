@@ -11,10 +11,11 @@ import numpy as np
 from numba import njit
 
 from lagwise.knowledge import Knowledge
-from lagwise.linear.moments import Sample, side_by_side
+from lagwise.linear.moments import Sample, by_lag, side_by_side
 from lagwise.linear.ordering import negentropy
 from lagwise.linear.orientation import DECISIVE, below, compelled
-from lagwise.linear.pruning import Selection, edge_penalty, select_terms
+from lagwise.linear.pruning import Selection, select_terms
+from lagwise.linear.svar_prices import term_prices
 
 MOST_SWEEPS = 10
 MOST_REPRICINGS = 4
@@ -22,38 +23,6 @@ DEPTH = 3
 FIRM = 2 * np.log(20)  # a collider saves just one edge, so it cannot reach `DECISIVE`
 PLATEAU = 3.0  # graphs whose costs differ by less are as good as equivalent
 CHANCE_GAIN = 6.0
-WEAKEST = 10.0  # no edge is cheaper than BIC makes it for this many rows
-
-
-def by_lag(wide: np.ndarray, size: int) -> np.ndarray:
-    """`[effect, lag * size + cause]` as `[lag, effect, cause]`."""
-    return wide.reshape(len(wide), -1, size).transpose(1, 0, 2)
-
-
-def term_prices(
-    n_rows: int, allowed: np.ndarray, kept: np.ndarray | None = None, typical: float | None = None
-) -> np.ndarray:
-    """`[lag, effect, cause]`: what each term must add to twice the log-likelihood.
-
-    The odds against a term are those among its kind (one lag; own or cross) in the graph `kept`.
-    Before there is a graph, each variable is expected to have one cause and its own last value.
-    At lag 0 the price also follows the evidence of the `typical` edge: among weak edges, weak
-    evidence already favours one more, and among strong ones it is more likely chance.
-    """
-    depth, size = allowed.shape[:2]
-    own = np.eye(size, dtype=bool)
-    prices = np.full(allowed.shape, edge_penalty(n_rows, depth * size))
-    if kept is None:
-        prices[1, own] = edge_penalty(n_rows, 1)
-        return prices
-    for lag in range(depth):
-        expected = n_rows if lag or typical is None else max((typical / 5) ** 2, WEAKEST)
-        for kind in (own, ~own):
-            possible, count = allowed[lag] & kind, kept[lag, kind].sum()
-            # Within one step, a pair has room for one edge.
-            places = possible.sum() if lag else (possible | possible.T).sum() / 2
-            prices[lag, kind] = edge_penalty(expected, (places - count + 1) / (count + 1))
-    return prices
 
 
 @dataclass(frozen=True, eq=False)

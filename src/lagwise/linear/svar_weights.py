@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lagwise.linear.density import Noise, fit_noise
-from lagwise.linear.moments import Sample, side_by_side
+from lagwise.linear.moments import Sample, by_lag, side_by_side
 from lagwise.linear.pruning import select_terms
-from lagwise.linear.svar_search import by_lag
 
 MOST_STEPS = 8
 SETTLED = 0.05  # a gain in twice the log-likelihood that no longer matters

@@ -1,7 +1,6 @@
 """What the pictures of one data set share: colours, safe labels and the way to bytes."""
 
 import io
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,17 +41,6 @@ def drawing_style() -> Iterator[None]:
 
 def colour_of(weight: float, signed: bool) -> str:
     return NEGATIVE if weight < 0 else POSITIVE if signed else NEUTRAL
-
-
-def printable(name: str) -> str:
-    """`name` without the control characters that XML cannot hold."""
-    return re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]", " ", name)
-
-
-def shorten(name: str, most: int = 24) -> str:
-    """Names that differ tend to do so at their ends, so the middle goes."""
-    name = printable(name)
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def measure(text: str, points: float) -> np.ndarray:

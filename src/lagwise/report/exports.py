@@ -5,7 +5,8 @@ import io
 import networkx as nx
 import pandas as pd
 
-from lagwise.report.drawing import colour_of, printable
+from lagwise.report.drawing import colour_of
+from lagwise.report.text import printable
 
 _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 

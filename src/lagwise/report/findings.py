@@ -10,29 +10,15 @@ import pandas as pd
 from lagwise.data.series import Series
 from lagwise.estimator import Estimator
 from lagwise.linear.dynamics import LinearDynamics
-from lagwise.report.drawing import printable
-from lagwise.resampling import EDGE, Bootstrap
+from lagwise.replicates import EDGE
+from lagwise.report.text import counted, printable, spell_cell
+from lagwise.resampling import Bootstrap
 
 FAMILIES = {
     "CGPLiNGAM": "a causal graph process (CGP-LiNGAM), in which all lags share one graph",
     "StructuralVAR": "a structural VAR, in which each lag has its own graph",
     "InfluenceNetwork": "a dynamic influence network between groups of columns",
 }
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def spell_cell(value: object) -> str:
-    """A table's cell for reading: three digits, or the whole number."""
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if not isinstance(value, float):
-        return printable(str(value))
-    if np.isnan(value):
-        return ""
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +119,8 @@ class Findings:
         if (n_more := len(self.edges) - min(len(self.cross_edges), most_edges)) > 0:
             lines.append(f"edges.csv has {n_more:,} more, counting each variable's own lags.")
         remarks = [*self.model.notes_]
-        remarks += [f"Left out {name!r}: {why}" for name, why in self.model.left_out_.items()]
+        if not self.linear:  # a linear model's notes have said so
+            remarks += [f"Left out {name!r}: {why}." for name, why in self.model.left_out_.items()]
         if self.bootstrap is not None and (n_failed := len(self.bootstrap.failures)):
             remarks.append(f"{n_failed} of {self.bootstrap.n_replicates} bootstrap refits failed.")
         doubts = self.checks[self.checks["verdict"] == "doubtful"]

@@ -21,9 +21,9 @@ from lagwise.report.drawing import (
     colour_of,
     drawing_style,
     measure,
-    shorten,
 )
 from lagwise.report.layout import Layout, lay_out
+from lagwise.report.text import shorten
 
 MOST_ARROWS = 80
 MOST_FULL_LABELS = 50

@@ -1,8 +1,4 @@
-"""What the columns of a score table are called on a page, and how their values are spelt."""
-
-from typing import Any
-
-import pandas as pd
+"""What the columns of a score table are called on a page."""
 
 AXIS_NAMES = {
     "n_steps": "steps K",
@@ -45,11 +41,3 @@ METRIC_NAMES = {
 
 def name_of(column: str) -> str:
     return (AXIS_NAMES | METRIC_NAMES).get(column, column)
-
-
-def spell_number(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
-    return str(value)

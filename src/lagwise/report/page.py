@@ -14,11 +14,12 @@ from matplotlib.figure import Figure
 from lagwise.data.clock import spell_time
 from lagwise.data.series import Series
 from lagwise.linear.dynamics import LinearDynamics
+from lagwise.replicates import without_outliers
 from lagwise.report.drawing import render
-from lagwise.report.findings import Findings, spell_cell
+from lagwise.report.findings import Findings
 from lagwise.report.graph import drawn_part
 from lagwise.report.panels import MOST_TRACES, draw_lag_maps, draw_order_scores, draw_series
-from lagwise.resampling import without_outliers
+from lagwise.report.text import spell_cell
 
 MOST_ROWS = 2_000
 MOST_EFFECTS = 25

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from lagwise.data.series import Series
-from lagwise.report.drawing import GAP, NEUTRAL, POSITIVE, add_axes, drawing_style, measure, shorten
+from lagwise.report.drawing import GAP, NEUTRAL, POSITIVE, add_axes, drawing_style, measure
+from lagwise.report.text import shorten
 
 MOST_LABELS = 40
 MOST_TRACES = 40

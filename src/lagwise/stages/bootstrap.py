@@ -1,7 +1,7 @@
 """Rule `bootstrap`."""
 
 from lagwise.data.store import write_table
-from lagwise.resampling import run_replicates
+from lagwise.replicates import run_replicates
 from lagwise.stages.job import Job
 from lagwise.study.datasets import series_and_model
 

@@ -14,6 +14,7 @@ from lagwise.study import paths
 from lagwise.study.fingerprint import module_file
 
 Config = dict[str, Any]
+DATASET_METHOD = "lagwise"  # what `lagwise fit` does, with the data set's options as its settings
 CONTROLS = ["correlation", "every_edge"]
 PEERS = {
     "linear": ["varlingam_scaled", "varlingam_ica_scaled", "pcmci", *CONTROLS],
@@ -151,7 +152,7 @@ def _dataset(name: str, written: Config, config: Config, checker: Checker) -> Co
     if "truth" not in dataset and {"methods", "masks"} & set(dataset):
         raise InputError(f"Config, {where}: `methods` and `masks` need a `truth` to be scored on.")
     shared = {key: dataset.pop(key) for key in ("about", "masks", "timeout") if key in dataset}
-    compared = {"methods": ["lagwise", *peers], "figures": ["dataset_scores"] if peers else []}
+    compared = {"methods": [DATASET_METHOD, *peers], "figures": ["dataset_scores"] if peers else []}
     experiment = _experiment(where, shared | compared | {"seeds": 1}, config, checker)
     return experiment | {"dataset": dataset, "family": family}
 

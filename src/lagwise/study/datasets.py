@@ -3,11 +3,11 @@
 from lagwise import storage
 from lagwise.analysis.loading import load_series
 from lagwise.analysis.options import Options
-from lagwise.data.convert import require_columns
 from lagwise.data.options import listed
 from lagwise.data.read import read_pairs
 from lagwise.data.runs import Run, read_runs
 from lagwise.data.series import Series
+from lagwise.data.shape import require_columns
 from lagwise.data.store import read_stored
 from lagwise.errors import InputError
 from lagwise.estimator import Estimator

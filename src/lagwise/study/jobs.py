@@ -5,7 +5,7 @@ from typing import Any
 
 from lagwise.stages.job import Job
 from lagwise.study import paths
-from lagwise.study.config import Config
+from lagwise.study.config import DATASET_METHOD, Config
 from lagwise.study.fingerprint import fingerprint
 from lagwise.study.plan import GENERATORS, Study
 
@@ -53,7 +53,7 @@ def fit_job(study: Study, shard: Any) -> Job:
         file, name = function.split(":")
         function, folder = f"{Path(file).stem}:{name}", str(Path(file).parent)
     generator, settings = study.generator(shard), method["settings"]
-    if generator is None and shard["method"] == "lagwise":
+    if generator is None and shard["method"] == DATASET_METHOD:
         options = _options(study, shard["experiment"])
         settings = {key: options[key] for key in (*ORDER_KEYS, *FITTING_KEYS) if key in options}
     python = f"{study.environment(shard['method'])}/bin/python" if "pins" in method else None
@@ -142,10 +142,10 @@ def import_job(study: Study, shard: Any) -> Job:
 def bootstrap_job(study: Study, shard: Any) -> Job:
     name, block = shard["experiment"], shard["seeds"]
     job = {"replicates": paths.members(block), "seed": _options(study, name).get("seed", 0)}
-    return stamped("bootstrap", job, study.methods["lagwise"]["function"])
+    return stamped("bootstrap", job, study.methods[DATASET_METHOD]["function"])
 
 
 def dataset_report_job(study: Study, shard: Any) -> Job:
     name = shard["experiment"]
     job = {"name": name, "options": _options(study, name)}
-    return stamped("dataset_report", job, study.methods["lagwise"]["function"])
+    return stamped("dataset_report", job, study.methods[DATASET_METHOD]["function"])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lagwise.study import paths
+from lagwise.study.config import DATASET_METHOD
 from lagwise.study.plan import Study
 
 BASE_MB = 1000
@@ -41,7 +42,7 @@ def memory_mb(study: Study, shard: Any, attempt: int) -> int:
 
 def runtime_minutes(study: Study, shard: Any, attempt: int) -> int:
     runs, size = _demand(study, shard)
-    default = "lagwise" if study.generator(shard) is None else None
+    default = DATASET_METHOD if study.generator(shard) is None else None
     effort = study.methods.get(shard.get("method", default), {}).get("effort", 1)
     seconds = min(
         effort * (1 + size / NUMBERS_IN_A_SMALL_FIT),

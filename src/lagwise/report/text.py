@@ -1,0 +1,32 @@
+"""How names and numbers are spelt in every output."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+
+def printable(name: str) -> str:
+    """`name` without the control characters that XML cannot hold."""
+    return re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]", " ", name)
+
+
+def shorten(name: str, most: int = 24) -> str:
+    """Names that differ tend to do so at their ends, so the middle goes."""
+    name = printable(name)
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def spell_cell(value: object) -> str:
+    """A table's cell for reading: three digits, or the whole number."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if pd.isna(value):
+        return ""
+    if not isinstance(value, float):
+        return printable(str(value))
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
