@@ -14,6 +14,7 @@ from lagwise.influence.evidence import Link, Quadratic, independent_moments
 from lagwise.influence.model import Family, Network
 from lagwise.influence.particles import log_likelihoods
 from lagwise.influence.readings import Readings
+from lagwise.influence.sampling import draw_sequences
 from lagwise.influence.search import ABSENT, DELAYED, INSTANT, Limits, Search
 from lagwise.influence.table_score import TableScore, count_samples
 from lagwise.influence.wiring import Wiring
@@ -130,7 +131,9 @@ def sticky_chains(n_chains, stay):
 
 def test_soft_gradient_is_that_of_the_observed_likelihood():
     chains, network = sticky_chains(2, 0.5)
-    readings = Readings.from_sequences(network.sample(np.random.default_rng(0), 6, 4)[0], [3, 3])
+    readings = Readings.from_sequences(
+        draw_sequences(network, np.random.default_rng(0), 6, 4)[0], [3, 3]
+    )
     gradient = independent_moments(chains, Contrasts([3, 3], readings), 1).gradient[1, :2, 2:4]
 
     slope = np.linalg.norm(gradient)
@@ -147,7 +150,7 @@ def test_soft_gradient_is_that_of_the_observed_likelihood():
 
 def test_evidence_allows_for_the_memory_of_sticky_chains():
     chains, network = sticky_chains(8, 0.95)
-    symbols = network.sample(np.random.default_rng(0), 4, 1000)[0]
+    symbols = draw_sequences(network, np.random.default_rng(0), 4, 1000)[0]
     readings = Readings.from_sequences(symbols, [3] * 8)
     contrasts = Contrasts([3] * 8, readings)
     moments = independent_moments([run_em(c, readings, 10, 1.0) for c in chains], contrasts, 1)

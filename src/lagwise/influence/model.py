@@ -1,4 +1,4 @@
-"""A dynamic influence network as plain arrays, and its ancestral sampler."""
+"""A dynamic influence network as plain arrays."""
 
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -67,21 +67,3 @@ class Network:
         """The chains, each after those that influence it within a slice."""
         before = [[chain for chain, lag in family.inputs if lag == 0] for family in self.families]
         return list(TopologicalSorter(dict(enumerate(before))).static_order())
-
-    def sample(
-        self, rng: np.random.Generator, n_sequences: int, n_slices: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Symbols (sequences x slices x columns) and latents (sequences x slices x chains)."""
-        latents = np.zeros((n_sequences, n_slices, len(self.families)), np.int16)
-        order = self.order()
-        for step in range(n_slices):
-            for chain in order:
-                latents[:, step, chain] = _draw(rng, self.families[chain].rows(latents, step))
-        leaves = zip(self.emissions, self.leaf_chain, strict=True)
-        symbols = [_draw(rng, emission[latents[..., chain]]) for emission, chain in leaves]
-        return np.stack(symbols, axis=-1), latents
-
-
-def _draw(rng: np.random.Generator, rows: np.ndarray) -> np.ndarray:
-    cuts = rows.cumsum(axis=-1)[..., :-1]
-    return (cuts < rng.random((*rows.shape[:-1], 1))).sum(axis=-1, dtype=np.int16)

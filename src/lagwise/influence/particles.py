@@ -163,7 +163,7 @@ def log_likelihoods(
     np.maximum.at(memory, wiring.inputs[:, 1], wiring.inputs[:, 2])
     rng = np.random.default_rng(seed)
     shared = (
-        (wiring.sizes, wiring.block_start, wiring.offsets, wiring.inputs, wiring.input_start),
+        wiring.forward,
         (leaves.start, leaves.rows),
         cells,
         leaves.pack(network.emissions),

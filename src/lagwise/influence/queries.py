@@ -14,6 +14,7 @@ from lagwise.influence.gibbs import posteriors
 from lagwise.influence.model import Network
 from lagwise.influence.particles import log_likelihoods
 from lagwise.influence.readings import GAP, Readings
+from lagwise.influence.sampling import draw_sequences
 
 N_SWEEPS = 200
 N_PARTICLES = 512
@@ -141,7 +142,7 @@ class InfluenceQueries:
         check_count("n_slices", n_slices)
         check_count("n_sequences", n_sequences)
         rng = np.random.default_rng(self.random_state if random_state is None else random_state)
-        symbols = self.network_.sample(rng, n_sequences, n_slices)[0]
+        symbols = draw_sequences(self.network_, rng, n_sequences, n_slices)[0]
         steps = [range(n_sequences), range(n_slices)]
         columns = {c.name: c.decode(symbols[..., i].ravel()) for i, c in enumerate(self.codings_)}
         return pd.DataFrame(columns, pd.MultiIndex.from_product(steps, names=["recording", "time"]))

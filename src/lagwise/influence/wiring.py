@@ -1,4 +1,4 @@
-"""A network laid out in flat arrays, for the compiled sampler and particle filter."""
+"""A network laid out in flat arrays, for the compiled samplers and particle filter."""
 
 from collections.abc import Sequence
 from math import prod
@@ -60,6 +60,11 @@ class Wiring:
         self.inputs = np.array(inputs, np.int64)
         self.input_start = np.searchsorted(self.inputs[:, 0], np.arange(len(self.blocks) + 1))
 
+    @property
+    def forward(self) -> tuple[np.ndarray, ...]:
+        """What a kernel needs to find a chain's table rows from its inputs' states."""
+        return self.sizes, self.block_start, self.offsets, self.inputs, self.input_start
+
     def stages(self, block: int) -> range:
         return range(self.blocks[block][1][-1][1] + 1)
 
@@ -96,13 +101,13 @@ class Wiring:
         return rows
 
 
-def flatten(network: Network) -> tuple[Wiring, np.ndarray]:
+def flatten(network: Network, precision: type = np.float32) -> tuple[Wiring, np.ndarray]:
     """The wiring of `network` and its cells."""
     families = network.families
     wiring = Wiring(
         [f.n_states for f in families], [f.tabled for f in families], [f.added for f in families]
     )
-    cells = np.empty(wiring.n_cells, np.float32)
+    cells: np.ndarray = np.empty(wiring.n_cells, precision)
     for block, (chain, group) in enumerate(wiring.blocks):
         family, state = families[chain], [len(group)]
         for stage in wiring.stages(block):
@@ -116,7 +121,7 @@ def flatten(network: Network) -> tuple[Wiring, np.ndarray]:
                     terms += [np.exp(weights), [axes[source], *state]]
             table = np.einsum(*terms, [*axes.values(), *state])
             wiring.view(cells, block, stage)[...] = table / table.sum(axis=-1, keepdims=True)
-    return wiring, np.maximum(cells, np.float32(LEAST_PROBABILITY))
+    return wiring, np.maximum(cells, LEAST_PROBABILITY)
 
 
 class Leaves:

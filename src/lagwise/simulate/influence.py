@@ -6,6 +6,7 @@ import numpy as np
 
 from lagwise.errors import InputError
 from lagwise.influence.model import Family, Network
+from lagwise.influence.sampling import draw_sequences
 
 FAMILIES = ("additive", "mixed", "table")
 LEAST_PROBABILITY = 1e-4
@@ -154,8 +155,8 @@ def simulate_influence(
         leaf_process * n_latents + leaf % n_latents,
         emissions,
     )
-    test, test_latents = network.sample(rng, n_test, n_slices)
-    train, train_latents = network.sample(rng, n_sequences, n_slices)
+    test, test_latents = draw_sequences(network, rng, n_test, n_slices)
+    train, train_latents = draw_sequences(network, rng, n_sequences, n_slices)
     columns = tuple(tuple(range(p * n_leaves, (p + 1) * n_leaves)) for p in range(n_processes))
     return InfluenceSample(
         network, forward | answers, train, test, train_latents, test_latents, columns
