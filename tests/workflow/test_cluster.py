@@ -10,38 +10,42 @@ import pytest
 
 from lagwise.study.scaffold import PROJECT
 
-HESITANT = """
-import time
+# Python runs this in every job. It stalls one of them with half of its table on disk.
+STALL_IN_A_WRITE = """
+import os, sys, time
 from pathlib import Path
 
-def fit(data, task):
-    if task.seed == 3 and Path("hesitate").exists():
-        Path("hesitating").touch()
+if "--output" in sys.orig_argv and sys.orig_argv[-1].endswith(os.environ["STALLED"]):
+    import pyarrow.parquet as pq
+
+    def write_half(table, path, write=pq.write_table, **options):
+        write(table, path, **options)
+        os.truncate(path, os.path.getsize(path) // 2)
+        Path("stalled").touch()
         time.sleep(120)
-    return {"edges": [(data.columns[data.iloc[0].argmax()], data.columns[0], 0)]}
+
+    pq.write_table = write_half
 """
 CONFIG = {
     "seeds": 4,
     "seed_block": 2,
-    "methods": {"hesitant": {"function": "hesitant.py:fit"}},
     "experiments": {
         "one": {
             "generator": "cgp",
             "grid": {"lags": [1, 2], "n_steps": 200},
             "together": ["lags"],
-            "methods": ["hesitant"],
+            "methods": ["correlation"],
         }
     },
 }
+SHARD = "fit/one/lags~1+2__n_steps~200/kind~none/correlation/seeds_2-3.parquet"
 TABLE = "tables/one.parquet"
 
 
 @pytest.fixture(scope="module")
 def new_study(study_folder, tmp_path_factory):
     def make():
-        study = study_folder(tmp_path_factory.mktemp("cluster") / "study", CONFIG)
-        (study.path / "hesitant.py").write_text(HESITANT)
-        return study
+        return study_folder(tmp_path_factory.mktemp("cluster") / "study", CONFIG)
 
     return make
 
@@ -67,24 +71,22 @@ def test_the_generic_profile_gives_a_local_runs_table(new_study, local_table):
     assert all(int(memory) >= 1000 and int(minutes) >= 5 for memory, minutes in requests)
 
 
-def test_a_killed_run_resumes_with_the_same_table(new_study, local_table):
+@pytest.mark.parametrize("stalled", [SHARD, TABLE], ids=["a fit", "the last table"])
+def test_a_run_killed_in_a_write_resumes_with_the_same_table(new_study, local_table, stalled):
     study = new_study()
-    (study.path / "hesitate").touch()
-    run = subprocess.Popen(study.command("all_tables"), cwd=study.path, start_new_session=True)
+    (study.path / "sitecustomize.py").write_text(STALL_IN_A_WRITE)
+    variables = os.environ | {"PYTHONPATH": str(study.path), "STALLED": stalled}
+    command = study.command("all_tables")
+    run = subprocess.Popen(command, cwd=study.path, env=variables, start_new_session=True)
     try:
-        while not (study.path / "hesitating").exists():
+        while not (study.path / "stalled").exists():
             assert run.poll() is None
             time.sleep(0.1)
     finally:
         os.killpg(run.pid, signal.SIGKILL)
         run.wait()
-    (study.path / "hesitate").unlink()
-    shard = (
-        study.path
-        / "results/test/fit/one/lags~1+2__n_steps~200/kind~none/hesitant/seeds_2-3.parquet"
-    )
-    assert not shard.exists()
-    shard.with_name(".cut-short.parquet").write_bytes(b"PAR1")  # what a kill during a write leaves
+    path = study.path / "results" / "test" / stalled
+    assert not path.exists() and list(path.parent.glob(".*.parquet"))
     study.run("--unlock")
     study.run("all_tables")
     pd.testing.assert_frame_equal(study.table(TABLE), local_table)
