@@ -4,6 +4,7 @@ from inspect import signature
 from typing import Any
 
 from lagwise.analysis.options import Options
+from lagwise.compiling import take_turns_compiling
 from lagwise.data.series import Series
 from lagwise.errors import InputError, quoted
 from lagwise.estimator import Estimator
@@ -11,6 +12,7 @@ from lagwise.estimator import Estimator
 
 def fit_series(series: Series, options: Options) -> Estimator:
     """An influence network if the options name processes, or else what `discover` chooses."""
+    take_turns_compiling("linear" if options.processes is None else "influence")
     given = {name: getattr(options, name) for name in ("lags", "max_lags")}
     given |= {name: getattr(options, name) or None for name in ("forbidden", "required", "tiers")}
     settings = {name: value for name, value in given.items() if value is not None}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lagwise import storage
+from lagwise.compiling import take_turns_compiling
 from lagwise.data.runs import Run
 from lagwise.data.series import Series
 from lagwise.evaluate.influence import kl_divergence, latent_accuracy, true_log_likelihood
@@ -36,6 +37,7 @@ def score_fit(fit: dict[str, Any], run: Run, sample: Any, job: dict[str, Any]) -
     # A model of fewer columns has no likelihood to set against the truth's.
     if fit["model"] is None or len(fit["variables"]) < len(run.variables):
         return {}
+    take_turns_compiling("influence")
     model = storage.loads(fit["model"])
     key = (json.dumps(run.cell), run.seed)
     [log_p] = [row["log_p"] for row in job["reference"] if (row["cell"], row["seed"]) == key]

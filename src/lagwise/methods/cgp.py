@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from lagwise.compiling import take_turns_compiling
 from lagwise.linear.cgp import CGPLiNGAM
-from lagwise.methods.shared import as_task_series, take_turns_compiling, warm_up_series
+from lagwise.methods.shared import as_task_series, warm_up_series
 
 
 def fit(data: pd.DataFrame, task: Any, **settings: Any) -> CGPLiNGAM:

@@ -7,9 +7,8 @@ import pandas as pd
 from lagwise.analysis.fitting import fit_series
 from lagwise.analysis.options import Options
 from lagwise.estimator import Estimator
-from lagwise.methods.shared import as_task_series, take_turns_compiling
+from lagwise.methods.shared import as_task_series
 
 
 def fit(data: pd.DataFrame, task: Any, **options: Any) -> Estimator:
-    take_turns_compiling("influence" if task.processes else "linear")
     return fit_series(as_task_series(data, task), Options(processes=task.processes, **options))

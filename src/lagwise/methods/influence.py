@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagwise.compiling import take_turns_compiling
 from lagwise.influence.chains import run_em, start_chain
 from lagwise.influence.network import InfluenceNetwork
 from lagwise.influence.readings import Readings
-from lagwise.methods.shared import as_task_series, take_turns_compiling
+from lagwise.methods.shared import as_task_series
 
 
 def fit(data: pd.DataFrame, task: Any, **settings: Any) -> InfluenceNetwork:

@@ -1,13 +1,9 @@
 """What the adapters of our own estimators share."""
 
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
-from numba.core import event
 
 from lagwise.data.series import Series
 
@@ -25,20 +21,3 @@ def warm_up_series() -> list[np.ndarray]:
     values = rng.laplace(size=(121, 3)).cumsum(axis=1)
     values = values[1:] + 0.5 * values[:-1]
     return [values, np.where(rng.random(values.shape) < 0.03, np.nan, values)]
-
-
-class _Turns(event.Listener):
-    def __init__(self, path: Path) -> None:
-        self.lock = FileLock(path, thread_local=True)
-
-    def on_start(self, _: event.Event) -> None:
-        self.lock.acquire(poll_interval=0.01)
-
-    def on_end(self, _: event.Event) -> None:
-        self.lock.release()
-
-
-@cache
-def take_turns_compiling(family: str) -> None:
-    """Let one job at a time at numba's cache, whose index two writers can leave pointing astray."""
-    event.register("numba:compiler_lock", _Turns(Path("results", f".{family}.lock")))
