@@ -173,8 +173,8 @@ class Coupled:
                     weights[chain][parent, FIRST_SLICE] = basis(self.sizes[parent]).T @ effect
         return weights
 
-    def choose_tables(self, process: int) -> None:
-        """Give a process full tables if the last survey's evidence, over all stages, says so."""
+    def table_gain(self, process: int) -> float:
+        """The last survey's log odds, over all stages, that a process needs full tables."""
         sums = np.zeros((self.wiring.depth + 1, 3))
         for chain in np.flatnonzero(self.independent.chain_process == process).tolist():
             for stage in self._possible_tables(chain):
@@ -182,8 +182,7 @@ class Coupled:
                     sums[stage] += table_evidence(self.misfit[:, self.wiring.span(chain, stage)])
         signal, trace, square = sums[(sums[:, 1:] > 0).all(axis=1)].T
         ratio = np.maximum(signal / trace, 0)
-        if np.sum(trace**2 / square * (ratio - np.log1p(ratio))) / 2 > TABLE_ODDS:
-            self.tabled.add(process)
+        return float(np.sum(trace**2 / square * (ratio - np.log1p(ratio))) / 2 - TABLE_ODDS)
 
     def network(self) -> Network:
         families = []

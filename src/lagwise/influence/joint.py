@@ -41,6 +41,20 @@ def fit_joint(problem: Problem) -> Solution:
     return rival if n_rival_edges < n_edges else solution
 
 
+def _choose_tables(model: Coupled, n_processes: int, added: dict[tuple[int, int], float]) -> float:
+    """Give processes the full tables that they need, and return what those should gain.
+
+    A missing parent would look like a table, so a table must outweigh the edges `added` into it.
+    """
+    total = 0.0
+    for process in range(n_processes):
+        gain = model.table_gain(process)
+        if gain > sum(support for (effect, _), support in added.items() if effect == process):
+            model.tabled.add(process)
+            total += gain
+    return total
+
+
 def _learn(
     problem: Problem, chains: list[Chain], owners: np.ndarray, rng: np.random.Generator
 ) -> tuple[Solution, int, list[tuple[int, int]]]:
@@ -67,9 +81,11 @@ def _learn(
             loss = revision.search.reversal_loss(found.graph, *edge)
             doubtful[edge] = loss < DECISIVE + APPROXIMATION * support[edge]
         settled = done > 0 and all(abs(support[edge]) < NEAR_TIE for edge in changed)
-        for process, parents in enumerate(found.graph if done else ()):
-            if dict(parents).keys() <= dict(structure.graph[process]).keys():
-                model.choose_tables(process)  # a missing parent would look like a table
+        added = {edge: max(support[edge], 0) for edge in changed & _pairs(found.graph)}
+        tables_gain = _choose_tables(model, len(found.graph), added) if done else 0.0
+        if tables_gain > sum(added.values()) > 0 and not settled and done < MOST_ROUNDS:
+            # What an additive fit misses of a table echoes as edges, so the tables come first.
+            found = structure
         for chain, links in enumerate(found.links):
             if links != structure.links[chain]:
                 model.relink(chain, links, revision.models[chain].solve(links))
