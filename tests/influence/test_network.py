@@ -43,6 +43,13 @@ def test_default_finds_the_graph_from_shuffled_columns(settings):
     assert set(model.scores_.stack().nlargest(len(truth)).index) == truth
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_much_data_from_full_tables_brings_no_echoes(seed):
+    small = {"n_edges": 3, "max_parents": 1, "n_latents": 1, "n_leaves": 2}
+    frame, processes, truth = simulated(seed, 10_000, family="table", **small)
+    assert pairs(fit(frame, processes)) == truth
+
+
 def test_evidence_chooses_between_tables_and_the_additive_form():
     forms = {
         family: (fit(*simulated(1, 1500, family=family)[:2]).latents_.form == "table").sum()
