@@ -33,3 +33,8 @@ def test_a_truth_may_have_no_edge(imported):
 def test_a_misspelt_name_in_a_truth_is_refused(imported, options):
     with pytest.raises(InputError, match="Did you mean '007'"):
         imported("cause,effect\n07,NA\n", **options)
+
+
+def test_a_method_that_is_told_the_layout_gets_the_users_processes(imported):
+    processes = {"a": ["007", "NA"], "b": ["c"]}
+    assert imported("cause,effect\na,b\n", processes=processes).truth["layout"] == processes

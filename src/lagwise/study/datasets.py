@@ -33,7 +33,8 @@ def import_run(options: Options, truth: str | None) -> Run:
     lags = options.lags if isinstance(options.lags, int) else options.max_lags or PEERS_LAGS
     facts = {"lags": lags, "processes": processes, "categories": series.categories}
     variables, source = list(series.variables), storage.dumps(series)
-    return Run({}, 0, variables, series.values, series.lengths, facts, {"edges": edges}, source)
+    known = {"edges": edges, "layout": processes}
+    return Run({}, 0, variables, series.values, series.lengths, facts, known, source)
 
 
 def series_and_model(run_path: str, fit_path: str) -> tuple[Series, Estimator]:
