@@ -73,8 +73,31 @@ def gains(of: str, methods: list[str], rivals: list[str] = RIVALS, **rest: Any) 
     return pd.DataFrame(rows)
 
 
+def costs(of: str) -> pd.DataFrame:
+    """From the last line of each job's log. All that a fit job spends outside fits is start-up."""
+    root, rows = ROOT / "results" / of, []
+    for log in (root / "logs").rglob("*.log"):
+        start_up, total = map(float, re.findall(r"\d+\.\d+", log.read_text().splitlines()[-1]))
+        path = log.relative_to(root / "logs")
+        part = "simulating, scoring, figures and report"
+        if path.parts[0] == "compile":
+            part, start_up = "compiling", total
+        elif path.parts[0] == "fit":
+            fits = pd.read_parquet(root / path.with_suffix(".parquet"), columns=["seconds"])
+            part = METHODS[path.parent.name].get("environment")
+            part = f"fits by {part}" if part else "fits by lagwise"
+            start_up = total - fits["seconds"].sum()
+        rows.append({"part": part, "jobs": 1, "CPU minutes": total / 60, "starting": start_up / 60})
+    if not rows:
+        raise FileNotFoundError(of)
+    table = pd.DataFrame(rows).groupby("part").sum().sort_values("CPU minutes", ascending=False)
+    table.loc["all jobs"] = table.sum()
+    return table.astype({"jobs": int}).reset_index()
+
+
 def markdown(table: pd.DataFrame) -> str:
-    table = table.assign(method=[METHODS[name]["label"] for name in table["method"]])
+    if "method" in table:
+        table = table.assign(method=[METHODS[name]["label"] for name in table["method"]])
     if "failed" in table and not table["failed"].any():
         table = table.drop(columns="failed")
     lines = [map(name_of, table.columns), ["---"] * table.shape[1]]
@@ -85,7 +108,7 @@ def markdown(table: pd.DataFrame) -> str:
 def refreshed(block: re.Match[str]) -> str:
     [(kind, arguments)] = yaml.safe_load(block[1]).items()
     try:
-        table = {"means": means, "grid": grid, "gains": gains}[kind](**arguments)
+        table = {"means": means, "grid": grid, "gains": gains, "costs": costs}[kind](**arguments)
     except FileNotFoundError:
         return block[0]
     return f"<!-- {block[1]} -->\n\n{markdown(table)}\n<!-- end -->"

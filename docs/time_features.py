@@ -1,93 +1,178 @@
-"""Times each feature on new inputs of the usual size and ten times it, and prints the table of
-speed.md: `./run python docs/time_features.py`. Cells are CPU seconds on one thread, and peak MB.
+"""Times each feature through each interface, and prints the table of speed.md.
+
+Run it on an idle machine: `./run python docs/time_features.py`.
 """
 
 import os
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
-from subprocess import DEVNULL, Popen
-
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import lagwise as lw
 from lagwise.evaluate.influence import true_log_likelihood
+from lagwise.report.drawing import render
+from lagwise.report.graph import arrows_of, draw_graph
 from lagwise.simulate.influence import simulate_influence
 from lagwise.simulate.linear import simulate_cgp
 from lagwise.study.scaffold import create_study
 
+CONFIG = """
+datasets:
+  table: {path: table.csv, truth: truth.csv, methods: [cgp, cgp_paper, svar], bootstrap: 20}
+  gappy: {path: gappy.csv}
+  joint: &network {path: slices.csv, recording: sequence, processes: groups.csv}
+  aic: {<<: *network, settings: {method: paper, criterion: aic}}
+experiments:
+  kl: {generator: influence, settings: {lags: 2, n_sequences: 10, n_test: %d}, methods: [din]}
+"""
+SNAKEMAKE = "snakemake --cores 1 --configfile own.yaml"
+NETWORK = "slices.csv --recording sequence --processes groups.csv"
+# A child of this large process would start from its peak memory, so a small one stands between.
+PEAK_OF_COMMAND = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
-def measured(pid: int) -> str:
-    _, status, usage = os.wait4(pid, 0)
-    if status:
-        sys.exit("A feature failed.")
-    seconds = usage.ru_utime + usage.ru_stime
-    return f"{seconds:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+
+class Feature(NamedTuple):
+    """A call, the arguments of `lagwise fit` where it has any, and a file of the study."""
+
+    call: Callable[[], object]
+    arguments: str | None
+    target: str
 
 
-def in_python(call: Callable[[], object]) -> str:
+def in_python(call: Callable[[], object]) -> tuple[float, int]:
     """In a child of this process, so each feature has its own peak and pays for no import."""
+    started = time.perf_counter()
     if (pid := os.fork()) == 0:
         call()
         os._exit(0)
-    return measured(pid)
+    _, status, usage = os.wait4(pid, 0)
+    if status:
+        sys.exit("A feature failed.")
+    return time.perf_counter() - started, usage.ru_maxrss
 
 
-def in_shell(folder: Path, command: str) -> str:
-    return measured(Popen(command.split(), cwd=folder, stdout=DEVNULL, stderr=DEVNULL).pid)
+def in_shell(command: str) -> tuple[float, int]:
+    started = time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-c", PEAK_OF_COMMAND, *command.split()])
+    return time.perf_counter() - started, int(peak)
 
 
-def features(folder: Path, scale: float) -> dict[str, Callable[[], object] | str]:
+def shard(dataset: str, method: str = "lagwise") -> str:
+    return f"fit/{dataset}/all/kind~none/{method}/seeds_0.parquet"
+
+
+def features(scale: float) -> dict[str, Feature]:
+    """Writes new inputs into the current folder."""
     rng = np.random.default_rng(2027)
-    values = simulate_cgp(rng, n_steps=int(2000 * scale), lags=3, n_variables=10).train
-    table = pd.DataFrame(values, pd.date_range("2000", periods=len(values), freq="h", name="time"))
-    table = table.add_prefix("x")
-    table.to_csv(folder / "table.csv")
+    linear = simulate_cgp(rng, n_steps=int(2000 * scale), lags=3, n_variables=10)
+    clock = pd.date_range("2000", periods=len(linear.train), freq="h", name="time")
+    table = pd.DataFrame(linear.train, clock).add_prefix("x")
     gappy = table.mask(rng.random(table.shape) < 0.3)
+    truth = [(f"x{cause}", f"x{effect}") for effect, cause in np.argwhere(linear.matrices[0])]
     count = int(300 * scale)
     sample = simulate_influence(rng, n_sequences=count, n_test=count)
     groups = {f"p{i}": [f"x{j}" for j in group] for i, group in enumerate(sample.columns)}
-    sequences = sample.train.astype(float)
+    members = [(column, name) for name, columns in groups.items() for column in columns]
+    slices = pd.DataFrame(np.vstack(sample.train)).add_prefix("x")
+    slices["sequence"] = np.arange(count).repeat(sample.train.shape[1])
+    table.to_csv("table.csv")
+    gappy.to_csv("gappy.csv")
+    slices.to_csv("slices.csv", index=False)
+    pd.DataFrame(truth, columns=["cause", "effect"]).to_csv("truth.csv", index=False)
+    pd.DataFrame(members, columns=["variable", "process"]).to_csv("groups.csv", index=False)
+    Path("own.yaml").write_text(CONFIG % count)
     model = lw.discover(table)
-    (folder / "own.yaml").write_text("datasets: {own: {path: table.csv}}")
+
+    def network(**settings: str) -> object:
+        return lw.InfluenceNetwork(groups, **settings).fit(slices, recording="sequence")
+
+    def plot() -> bytes:
+        return render(draw_graph(arrows_of(model.edges_, True), model.variables_, True), "png")
+
     return {
-        "read a CSV": lambda: lw.read_table(folder / "table.csv"),
-        "`CGPLiNGAM`": lambda: lw.CGPLiNGAM(lags=3).fit(table),
-        "`CGPLiNGAM`, as published": lambda: lw.CGPLiNGAM(lags=3, method="paper").fit(table),
-        "`StructuralVAR`": lambda: lw.StructuralVAR(lags=3).fit(table),
-        "`discover`: order and model": lambda: lw.discover(table),
-        "`discover` with 30% gaps": lambda: lw.discover(gappy),
-        "20 bootstrap refits": lambda: lw.bootstrap(model, table, 20, n_jobs=1, progress=False),
-        "checks, plots and report": lambda: lw.write_results(
-            folder / "a", table, model, overwrite=True
+        "reading a CSV": Feature(lambda: lw.read_table("table.csv"), None, "import/table.parquet"),
+        "`CGPLiNGAM`": Feature(
+            lambda: lw.CGPLiNGAM(lags=3).fit(table), "table.csv --lags 3", shard("table", "cgp")
         ),
-        "`InfluenceNetwork`": lambda: lw.InfluenceNetwork(groups).fit(sequences),
-        "`InfluenceNetwork`, d-AIC": lambda: lw.InfluenceNetwork(
-            groups, method="paper", criterion="aic"
-        ).fit(sequences),
-        "likelihood for KL": lambda: true_log_likelihood(sample.network, sample.test),
-        "`lagwise fit`, whole": "lagwise fit table.csv --out b --overwrite",
-        "Snakemake, the same as a data set": "snakemake --cores 1 --configfile own.yaml --forceall",
+        "the same, as published": Feature(
+            lambda: lw.CGPLiNGAM(lags=3, method="paper").fit(table),
+            None,
+            shard("table", "cgp_paper"),
+        ),
+        "`StructuralVAR`": Feature(
+            lambda: lw.StructuralVAR(lags=3).fit(table),
+            "table.csv --lags 3 --forbidden x0 x1 3",
+            shard("table", "svar"),
+        ),
+        "choice of order and model": Feature(
+            lambda: lw.discover(table), "table.csv", shard("table")
+        ),
+        "the same, 30% gaps": Feature(lambda: lw.discover(gappy), "gappy.csv", shard("gappy")),
+        "20 bootstrap refits": Feature(
+            lambda: lw.bootstrap(model, table, 20, n_jobs=1, progress=False),
+            "table.csv --bootstrap 20 --jobs 1",
+            "bootstrap/table/replicates_0-19.parquet",
+        ),
+        "`InfluenceNetwork`": Feature(network, NETWORK, shard("joint")),
+        "the same, d-AIC": Feature(
+            lambda: network(method="paper", criterion="aic"),
+            f"{NETWORK} --settings method=paper criterion=aic",
+            shard("aic"),
+        ),
+        "likelihood for KL": Feature(
+            lambda: true_log_likelihood(sample.network, sample.test),
+            None,
+            "reference/kl/all/seeds_0.parquet",
+        ),
+        "one plot": Feature(plot, None, "figures/table/dataset_scores.png"),
+        "checks, plots and report": Feature(
+            lambda: lw.write_results("python", table, model, overwrite=True),
+            None,
+            "datasets/table/report.html",
+        ),
     }
 
 
+def time_all(scale: float) -> dict[str, list[tuple[float, int] | None]]:
+    chosen = features(scale)
+    targets = {name: f"results/study/{it.target}" for name, it in chosen.items()}
+    in_shell(f"{SNAKEMAKE} -- {' '.join(targets.values())}")
+    return {
+        name: [
+            in_python(it.call),
+            in_shell(f"lagwise fit {it.arguments} --out cli --overwrite") if it.arguments else None,
+            in_shell(f"{SNAKEMAKE} --force {targets[name]}"),
+        ]
+        for name, it in chosen.items()
+    }
+
+
+def spell(timing: tuple[float, int] | None) -> str:
+    return f"{timing[0]:.2f} ({timing[1] / 1024:.0f})" if timing else ""
+
+
 with tempfile.TemporaryDirectory() as scratch:
-    folder = Path(scratch)
-    create_study(folder)
-    for feature in features(folder, 0.2).values():  # imports and compiled code
-        if callable(feature):
-            feature()
-    timings = [
-        {
-            name: in_python(it) if callable(it) else in_shell(folder, it)
-            for name, it in features(folder, scale).items()
-        }
-        for scale in (1, 10)
-    ]
-print("| feature | usual | ten times |\n|---|---|---|")
-for name in timings[0]:
-    print(f"| {name} | {timings[0][name]} | {timings[1][name]} |")
+    os.chdir(scratch)
+    create_study(Path())
+    for feature in features(0.2).values():  # imports and compiled code
+        feature.call()
+    usual, large = time_all(1), time_all(10)
+print(
+    "| feature | Python | x 10 | `lagwise fit` | x 10 | Snakemake | x 10 |",
+    "|---" * 7 + "|",
+    sep="\n",
+)
+for name in usual:
+    cells = [spell(it) for pair in zip(usual[name], large[name], strict=True) for it in pair]
+    print(f"| {name} | {' | '.join(cells)} |")
