@@ -60,3 +60,11 @@ def test_a_later_schema_is_refused(tmp_path, monkeypatch):
         store.write_table(pd.DataFrame({"a": [1]}), tmp_path / "t.parquet", {})
     with pytest.raises(InputError, match="schema version 2"):
         store.read_stored(tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 50])
+def test_a_table_is_whole_however_many_groups_it_is_stored_in(n_rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "ROW_GROUP_BYTES", 100)
+    table = pd.DataFrame({"number": np.arange(n_rows)})
+    store.write_table(table, tmp_path / "table.parquet", {})
+    pd.testing.assert_frame_equal(store.read_stored(tmp_path / "table.parquet").to_pandas(), table)

@@ -195,9 +195,11 @@ def fit_shard(
     job: Row, runs_path: str, keep: Callable[[Any], bytes | None] | None = None
 ) -> pa.Table:
     """One row a run. `keep` turns a method's result into the bytes of the `model` column."""
-    table = pq.ParquetFile(runs_path).read()
+    file = pq.ParquetFile(runs_path)
     runs = [
-        dict(zip(table.column_names, row, strict=True)) for row in zip(*table.columns, strict=True)
+        dict(zip(group.column_names, row, strict=True))
+        for group in map(file.read_row_group, range(file.num_row_groups))
+        for row in zip(*group.columns, strict=True)
     ]
     rows: list[Row] = []
     versions: dict[str, str] = {}

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from lagwise.errors import InputError
 
 SCHEMA_VERSION = 1
+ROW_GROUP_BYTES = 16_000_000  # coding a group takes several times its size in memory
 METADATA_KEY = b"lagwise"
 RECORDED_PACKAGES = ("lagwise", "numba", "numpy", "pandas", "pyarrow", "scipy", "sklearn")
 
@@ -48,8 +49,10 @@ def write_table(
         "packages": packages | provenance.get("packages", {}),
     }
     metadata = {**(table.schema.metadata or {}), METADATA_KEY: json.dumps(stamp, default=str)}
+    table = table.replace_schema_metadata(metadata)
+    rows_a_group = max(1, len(table) * ROW_GROUP_BYTES // max(table.nbytes, ROW_GROUP_BYTES))
     with atomic_path(path) as scratch:
-        pq.write_table(table.replace_schema_metadata(metadata), scratch, compression="zstd")
+        pq.write_table(table, scratch, rows_a_group, compression="zstd")
 
 
 def read_provenance(path: str | Path) -> dict[str, Any]:
@@ -68,4 +71,5 @@ def read_provenance(path: str | Path) -> dict[str, Any]:
 def read_stored(path: str | Path) -> pa.Table:
     """Read a table that `write_table` wrote."""
     read_provenance(path)
-    return pq.ParquetFile(path).read()
+    file = pq.ParquetFile(path)
+    return pa.concat_tables(map(file.read_row_group, range(file.num_row_groups)))
