@@ -52,7 +52,7 @@ def write_table(
     table = table.replace_schema_metadata(metadata)
     rows_a_group = max(1, len(table) * ROW_GROUP_BYTES // max(table.nbytes, ROW_GROUP_BYTES))
     with atomic_path(path) as scratch:
-        pq.write_table(table, scratch, rows_a_group, compression="zstd")
+        pq.write_table(table, scratch, row_group_size=rows_a_group, compression="zstd")
 
 
 def read_provenance(path: str | Path) -> dict[str, Any]:
