@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from lagwise.estimator.pictures import Picture
+
 
 @dataclass(frozen=True)
 class Traits:
@@ -49,9 +51,12 @@ class Section:
         The part of the report that it joins: "lags", "effects" or "model".
     folded
         Whether the table is hidden behind the text until it is opened.
+    pictures
+        What is drawn under the text.
     """
 
     place: str
     text: str
     table: pd.DataFrame | None = None
     folded: bool = False
+    pictures: tuple[Picture, ...] = ()
