@@ -197,6 +197,11 @@ class Estimator(Conventions, ABC):
         """Whether a positive weight means a rise."""
         return True
 
+    @property
+    def confounded_pairs(self) -> list[tuple[str, str]]:
+        """The nodes that share a hidden cause, two by two."""
+        return []
+
     def adjusted(
         self,
         data: Any,
