@@ -81,7 +81,7 @@ def discover(
     from lagwise.cgp.estimator import CGPLiNGAM
     from lagwise.core.knowledge import named_lags
     from lagwise.core.threads import one_thread
-    from lagwise.estimator.linear import MOST_COMPARED, USUAL_ORDER
+    from lagwise.estimator.regression import MOST_COMPARED, USUAL_ORDER
     from lagwise.regression.guards.limits import rows_needed
     from lagwise.svar.estimator import StructuralVAR
 

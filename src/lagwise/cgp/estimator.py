@@ -22,8 +22,9 @@ from lagwise.core.settings import Share, Size
 from lagwise.core.verdicts import Check
 from lagwise.core.windows import window_rows
 from lagwise.estimator.learnt import Learnt
-from lagwise.estimator.linear import MOST_COMPARED, LinearModel
+from lagwise.estimator.linear import LinearModel
 from lagwise.estimator.preparation import prepare
+from lagwise.estimator.regression import MOST_COMPARED
 from lagwise.estimator.traits import Section, Traits
 from lagwise.inference.diagnostics import Diagnostics
 from lagwise.regression.delays import Screen
@@ -131,7 +132,7 @@ class CGPLiNGAM(LinearModel):
         learnt, notes = self._learn_among(data, orders, set()), []
         far = self._far_lags(data, orders[-1])
         anywhere = np.broadcast_to(True, (far.stop, len(data.kept), len(data.kept)))
-        if far and (found := Screen(data, learnt.design, learnt.fit).survivors(far, anywhere)):
+        if far and (found := Screen.of(data, learnt.design, learnt.fit).survivors(far, anywhere)):
             most = MOST_COMPARED if self.max_lags == "auto" else self.max_lags
             within = [it.lag for it in found if it.lag <= most and data.supports(it.lag)]
             if within:

@@ -83,19 +83,28 @@ def _evidence(offered: np.ndarray, left: np.ndarray) -> np.ndarray:
 
 
 class Screen:
-    """Looks at the residuals of `fit` to `design`. Filled cells carry no evidence."""
+    """Looks at the `residuals` of a fit to `design`, whose terms are the non-zero `matrices`.
 
-    def __init__(self, data: Prepared, design: Design, fit: LinearFit) -> None:
+    Filled cells carry no evidence.
+    """
+
+    def __init__(
+        self, data: Prepared, design: Design, matrices: np.ndarray, residuals: np.ndarray
+    ) -> None:
         n_steps = min(len(data.values), MOST_STEPS)
-        self.design, self.matrices = design, fit.matrices
+        self.design, self.matrices = design, matrices
         self.values, self.seen = design.values[:n_steps], ~np.isnan(data.values[:n_steps])
         self.positions = positions_within(data.bounds)[:n_steps]
         first = design.rows < n_steps
         rows, left = design.rows[first], np.zeros(self.values.shape)
-        left[rows] = design.residuals(fit.matrices, fit.intercept)[first]
+        left[rows] = residuals[first]
         self.fitted = np.zeros_like(self.seen)
         self.fitted[rows] = self.seen[rows]
         self.left = _standard(left, self.fitted)
+
+    @classmethod
+    def of(cls, data: Prepared, design: Design, fit: LinearFit) -> "Screen":
+        return cls(data, design, fit.matrices, design.residuals(fit.matrices, fit.intercept))
 
     def _whitened(self) -> np.ndarray:
         """Each variable less what its last value predicts."""

@@ -7,7 +7,7 @@ from lagwise.regression.design import Design
 from lagwise.regression.moments import by_lag, side_by_side
 from lagwise.regression.orientation import DECISIVE, below, compelled
 from lagwise.regression.penalties import edge_penalty, term_penalties
-from lagwise.regression.reversal import Equation, Regressions, Reversal, ReversalSearch
+from lagwise.regression.reversal import Equation, Regressions, Reversal, ReversalSearch, Selector
 
 # Limits on cost.
 MOST_ADAPTATIONS = 4  # of the penalties to the graph
@@ -21,6 +21,8 @@ ROWS_A_UNIT_OF_EVIDENCE = 20
 
 class GraphSearch(ReversalSearch):
     """A structural VAR under improvement. Any columns past those in `order` are regressors only.
+
+    Its equations are linear, unless `regressions` makes others of the lagged values.
 
     Attributes
     ----------
@@ -37,11 +39,14 @@ class GraphSearch(ReversalSearch):
         *,
         start: np.ndarray | None = None,
         covariance: np.ndarray | None = None,
+        regressions: Selector | None = None,
     ) -> None:
         super().__init__(order, knowledge.required[0], DEPTH)
         self.design, self.knowledge = design, knowledge
         self.covariance = design.moments.covariance if covariance is None else covariance
-        self._regressions = Regressions(design, self.covariance, design.n_rows, CHANCE_GAIN)
+        self._regressions = regressions or Regressions(
+            design, self.covariance, design.n_rows, CHANCE_GAIN
+        )
         self._margins = np.zeros((2, len(order), len(order)))
         self.repenalise(penalties, start)
 

@@ -7,6 +7,7 @@ non-Gaussian residuals, so both the shape of the noise and sparsity speak to a d
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -37,6 +38,20 @@ class Reversal:
     order: np.ndarray
     equations: dict[int, Equation]
     cost: float
+
+
+class Selector(Protocol):
+    """Chooses and scores one equation at a time. `penalties` has an entry a lagged value."""
+
+    def select(self, target: int, penalties: np.ndarray, start: np.ndarray | None) -> Selection: ...
+    def scored(self, target: int, terms: Selection, penalties: np.ndarray) -> Equation: ...
+
+
+def shape_gain(residuals: np.ndarray, n_rows: int, chance_gain: float) -> float:
+    """Twice the log-likelihood that the residuals' own density adds to a Gaussian's."""
+    gain = 2 * n_rows * negentropy(residuals)
+    # A gain that Gaussian noise could give by chance only breaks ties.
+    return max(gain - chance_gain, TIE_BREAK * gain)
 
 
 class Regressions:
@@ -70,16 +85,13 @@ class Regressions:
         return Equation(terms, misfit + (penalty - self._shape_gain(target, terms)), penalty)
 
     def _shape_gain(self, target: int, terms: Selection) -> float:
-        """Twice the log-likelihood that the residuals' own density adds to a Gaussian's."""
         key = (target, terms.chosen.nonzero()[0].tobytes())
         if key not in self._shape_gains:
             weights = -terms.weights
             weights[target] = 1
             used = weights.nonzero()[0]
             residuals = self.design.filtered(weights[None, used], None, used)[:, 0]
-            gain = 2 * self.design.n_rows * negentropy(residuals)
-            # A gain that Gaussian noise could give by chance only breaks ties.
-            self._shape_gains[key] = max(gain - self._chance_gain, TIE_BREAK * gain)
+            self._shape_gains[key] = shape_gain(residuals, self.design.n_rows, self._chance_gain)
         return self._shape_gains[key]
 
 

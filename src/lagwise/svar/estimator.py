@@ -1,42 +1,34 @@
 """The structural VAR: a free sparse matrix for each lag."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
 import numpy as np
 
 from lagwise.confounding.drivers import find_drivers
 from lagwise.confounding.summary import ALLOWED_FOR, HiddenDrivers, summarise
-from lagwise.core.errors import InputError
-from lagwise.core.knowledge import Knowledge, named_lags, parse_delays, parse_edges
-from lagwise.core.settings import MOST_LAGS, Delays
+from lagwise.core.knowledge import named_lags
 from lagwise.core.verdicts import Check
+from lagwise.estimator.free_lags import FreeLagModel
 from lagwise.estimator.learnt import Learnt
 from lagwise.estimator.linear import LinearModel
 from lagwise.estimator.traits import Section, Traits
 from lagwise.inference.diagnostics import Diagnostics
-from lagwise.regression.delays import Delay, Screen
 from lagwise.regression.design import Design
 from lagwise.regression.fit import LinearFit
 from lagwise.regression.graph_search import GraphSearch
-from lagwise.regression.guards.limits import MOST_TERMS, check_rows, count_windows
 from lagwise.regression.guards.prepared import Prepared
-from lagwise.regression.guards.timetables import scheduled
 from lagwise.regression.orientation import skew_lean
 from lagwise.regression.penalties import edge_penalty, term_penalties
 from lagwise.regression.sensor_noise import describe_sensor_noise
 from lagwise.regression.weights import Weights
 from lagwise.svar.allowances import behind_sensors, outlasts_weights, rules_out_drivers
 from lagwise.svar.constraints import obeying
-from lagwise.svar.delays import as_settings, far_edges, with_delays_noted
 from lagwise.svar.search import FreeLagFit, as_fit, finish, first_search, worth_refining
-
-MOST_SCREENS = 3  # a limit on cost; strong delays hide weaker ones from the first screen
 
 
 @dataclass(eq=False)
-class StructuralVAR(LinearModel):
+class StructuralVAR(FreeLagModel, LinearModel):
     """A free sparse matrix of effects for each lag.
 
     The model is x(k) = intercept + sum over i = 0..lags of B_i x(k - i) + e(k). B_0 is acyclic;
@@ -98,43 +90,7 @@ class StructuralVAR(LinearModel):
         LinearModel.traits, description="a structural VAR, in which each lag has its own graph"
     )
 
-    allow_drivers: bool = True
-    delays: Delays = None
-
-    # For one search: terms that it may use despite the constraints, and that it needs no driver.
-    _lifted = cast(np.ndarray | None, None)
-    _spares_drivers = False
-
-    def _given_delays(self, data: Prepared) -> set[Delay]:
-        """Those that `delays` names, and those of the required edges."""
-        required = parse_edges("required", self.required)
-        named = parse_delays(self.delays, self.variables_)
-        named += [(str(cause), lag) for cause, _, lag in required if lag and lag <= self._horizon()]
-        names, order = data.names, self._feasible(self._orders(), data)[-1]
-        delays = {Delay(names.index(name), lag) for name, lag in named if name in names}
-        if delays := {it for it in delays if it.lag > order}:
-            reach = max(it.lag for it in delays)
-            check_rows(count_windows(data.bounds, reach), len(names), reach, sparse=True)
-        return delays
-
-    def _horizon(self) -> int:
-        if self.lags == self.max_lags == "auto":
-            named = [lag for lag in named_lags("required", self.required) if lag <= MOST_LAGS]
-            return max([super()._horizon(), self.min_lags, *named])
-        return super()._horizon()
-
-    def _edge_knowledge(self, lags: int) -> Knowledge:
-        given = [lag for _, lag in parse_delays(self.delays, self.variables_)]
-        knowledge = super()._edge_knowledge(max([lags, *given]))
-        if self._lifted is not None:
-            knowledge.allowed[: len(self._lifted)] |= self._lifted[: len(knowledge.allowed)]
-        return knowledge
-
-    def _knowledge_of(self, design: Design) -> Knowledge:
-        """The constraints on the columns of `design`."""
-        full = self._edge_knowledge(design.reach)
-        layers = design.by_layer(full.allowed), design.by_layer(full.required)
-        return Knowledge(*layers, full.required_pairs)
+    _spares_drivers = False  # for one search, which needs none
 
     def _learn_beside(self, data: Prepared, free: Learnt, barred: np.ndarray) -> Learnt:
         """A constraint leaves links unexplained, so only the free fit can speak for drivers."""
@@ -147,54 +103,6 @@ class StructuralVAR(LinearModel):
             return learnt
         allowed = self._knowledge_of(learnt.design).allowed
         return replace(learnt, fit=obeying(learnt.fit, learnt.design, allowed))
-
-    def _supports(self, data: Prepared, order: int) -> bool:
-        within_limits = len(data.kept) * (order + 1) <= MOST_TERMS
-        return data.supports(order) or (within_limits and data.reaches(order))
-
-    def _screens(self, data: Prepared, lags: int, reach: int) -> bool:
-        return self._is_crowded(data, lags, reach)
-
-    def _learn(self, data: Prepared) -> Learnt:
-        """Fit the short lags, then screen what they leave and refit with the survivors, in turn."""
-        orders, delays = self._feasible(self._orders(), data), self._given_delays(data)
-        first = learnt = self._learn_among(data, orders, delays)
-        far, size = self._far_lags(data, orders[-1]), len(data.kept)
-        for _ in range(MOST_SCREENS if far else 0):
-            allowed = self._edge_knowledge(far[-1]).allowed[: far.stop]
-            # A timetable has no cause, though anything that follows it foretells its next round.
-            allowed[:, scheduled(data.values, data.bounds)] = False
-            found = Screen(data, learnt.design, learnt.fit).survivors(far, allowed, len(delays))
-            if found <= delays:
-                break
-            delays |= found
-            layers = max(Counter(it.cause for it in delays).values())
-            most = max(MOST_TERMS // size - 1 - layers, first.design.order)
-            try:
-                learnt = self._learn_among(data, orders[: max(most + 1 - orders[0], 1)], delays)
-            except InputError:  # with these delays, some column would follow from the others
-                break
-        if not far_edges(learnt).any():
-            learnt = replace(first, notes=self._order_notes(orders, first.design.order, far))
-        elif first.scores is not None:
-            learnt = with_delays_noted(learnt, first.scores, far)
-        if (design := learnt.design).screened:
-            blind = ", and hidden drivers cannot be told from edges" * self.allow_drivers
-            learnt.notes.append(
-                f"There are {design.n_rows:,} rows for {design.width:,} possible terms an "
-                f"equation, so only strong effects can show{blind}."
-            )
-        return learnt
-
-    def refit_settings(self) -> dict[str, Any]:
-        """Long delays are kept as such, and not as an order of that many full lags."""
-        settings = super().refit_settings()
-        if self.lags != "auto":
-            return settings | {"lags": self.lags}
-        if self.lags_ <= self._orders()[-1]:
-            return settings
-        terms = (self.adjacency_matrices_ != 0) | (self.predictive_matrices_ != 0)
-        return settings | as_settings(terms, self.variables_, self._orders())
 
     def _score_orders(self, design: Design, orders: range) -> np.ndarray:
         """The cost of each order's sparse model. Each lag has a penalty, lest a fluke win it."""

@@ -1,4 +1,4 @@
-"""The long delays of a fitted structural VAR, as notes, scores and settings."""
+"""The long delays of a fit, as notes, scores and settings."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,0 +1,117 @@
+"""What models with a free graph for each lag share: long delays, and constraints by lag."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from lagwise.core.errors import InputError
+from lagwise.core.knowledge import Knowledge, named_lags, parse_delays, parse_edges
+from lagwise.core.settings import MOST_LAGS, Delays
+from lagwise.estimator.delays import as_settings, far_edges, with_delays_noted
+from lagwise.estimator.learnt import Learnt
+from lagwise.estimator.regression import RegressionModel
+from lagwise.regression.delays import Delay, Screen
+from lagwise.regression.design import Design
+from lagwise.regression.guards.limits import MOST_TERMS, check_rows, count_windows
+from lagwise.regression.guards.prepared import Prepared
+from lagwise.regression.guards.timetables import scheduled
+
+MOST_SCREENS = 3  # a limit on cost; strong delays hide weaker ones from the first screen
+
+
+@dataclass(eq=False)
+class FreeLagModel(RegressionModel):
+    """Base of the models in which any lagged value may enter any equation on its own."""
+
+    allow_drivers: bool = True
+    delays: Delays = None
+
+    # For one search: terms that it may use despite the constraints.
+    _lifted = cast(np.ndarray | None, None)
+    if TYPE_CHECKING:
+        predictive_matrices_: np.ndarray = field(init=False)
+
+    def _given_delays(self, data: Prepared) -> set[Delay]:
+        """Those that `delays` names, and those of the required edges."""
+        required = parse_edges("required", self.required)
+        named = parse_delays(self.delays, self.variables_)
+        named += [(str(cause), lag) for cause, _, lag in required if lag and lag <= self._horizon()]
+        names, order = data.names, self._feasible(self._orders(), data)[-1]
+        delays = {Delay(names.index(name), lag) for name, lag in named if name in names}
+        if delays := {it for it in delays if it.lag > order}:
+            reach = max(it.lag for it in delays)
+            check_rows(count_windows(data.bounds, reach), len(names), reach, sparse=True)
+        return delays
+
+    def _horizon(self) -> int:
+        if self.lags == self.max_lags == "auto":
+            named = [lag for lag in named_lags("required", self.required) if lag <= MOST_LAGS]
+            return max([super()._horizon(), self.min_lags, *named])
+        return super()._horizon()
+
+    def _edge_knowledge(self, lags: int) -> Knowledge:
+        given = [lag for _, lag in parse_delays(self.delays, self.variables_)]
+        knowledge = super()._edge_knowledge(max([lags, *given]))
+        if self._lifted is not None:
+            knowledge.allowed[: len(self._lifted)] |= self._lifted[: len(knowledge.allowed)]
+        return knowledge
+
+    def _knowledge_of(self, design: Design) -> Knowledge:
+        """The constraints on the columns of `design`."""
+        full = self._edge_knowledge(design.reach)
+        layers = design.by_layer(full.allowed), design.by_layer(full.required)
+        return Knowledge(*layers, full.required_pairs)
+
+    def _supports(self, data: Prepared, order: int) -> bool:
+        within_limits = len(data.kept) * (order + 1) <= MOST_TERMS
+        return data.supports(order) or (within_limits and data.reaches(order))
+
+    def _screens(self, data: Prepared, lags: int, reach: int) -> bool:
+        return self._is_crowded(data, lags, reach)
+
+    def _delay_screens(self, data: Prepared, learnt: Learnt) -> list[Screen]:
+        return [Screen.of(data, learnt.design, learnt.fit)]
+
+    def _learn(self, data: Prepared) -> Learnt:
+        """Fit the short lags, then screen what they leave and refit with the survivors, in turn."""
+        orders, delays = self._feasible(self._orders(), data), self._given_delays(data)
+        first = learnt = self._learn_among(data, orders, delays)
+        far, size = self._far_lags(data, orders[-1]), len(data.kept)
+        for _ in range(MOST_SCREENS if far else 0):
+            allowed = self._edge_knowledge(far[-1]).allowed[: far.stop]
+            # A timetable has no cause, though anything that follows it foretells its next round.
+            allowed[:, scheduled(data.values, data.bounds)] = False
+            screens = self._delay_screens(data, learnt)
+            found = {it for by in screens for it in by.survivors(far, allowed, len(delays))}
+            if found <= delays:
+                break
+            delays |= found
+            layers = max(Counter(it.cause for it in delays).values())
+            most = max(MOST_TERMS // size - 1 - layers, first.design.order)
+            try:
+                learnt = self._learn_among(data, orders[: max(most + 1 - orders[0], 1)], delays)
+            except InputError:  # with these delays, some column would follow from the others
+                break
+        if not far_edges(learnt).any():
+            learnt = replace(first, notes=self._order_notes(orders, first.design.order, far))
+        elif first.scores is not None:
+            learnt = with_delays_noted(learnt, first.scores, far)
+        if (design := learnt.design).screened:
+            blind = ", and hidden drivers cannot be told from edges" * self.allow_drivers
+            learnt.notes.append(
+                f"There are {design.n_rows:,} rows for {design.width:,} possible terms an "
+                f"equation, so only strong effects can show{blind}."
+            )
+        return learnt
+
+    def refit_settings(self) -> dict[str, Any]:
+        """Long delays are kept as such, and not as an order of that many full lags."""
+        settings = super().refit_settings()
+        if self.lags != "auto":
+            return settings | {"lags": self.lags}
+        if self.lags_ <= self._orders()[-1]:
+            return settings
+        terms = (self.adjacency_matrices_ != 0) | (self.predictive_matrices_ != 0)
+        return settings | as_settings(terms, self.variables_, self._orders())
