@@ -74,7 +74,7 @@ $defs:
       like: *name
       settings: {type: object, default: {}}
       environment: *text
-      told: {type: array, items: {enum: [edges, layout]}, default: []}
+      told: {type: array, items: {enum: [edges, layout, regimes]}, default: []}
       label: *text
       colour: {type: string, pattern: "^#[0-9a-fA-F]{6}$"}
       effort: {<<: *positive, default: 1}

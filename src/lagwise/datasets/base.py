@@ -23,11 +23,14 @@ class Truth:
         Each process's columns, in the order in which they hang on its latent chains.
     sample
         The true model and further test rows, if the series was simulated.
+    regimes
+        Each row's regime, if the graph changes. `edges` are then those of any regime.
     """
 
     edges: list[tuple[str, str, int]]
     layout: dict[str, list[str]] | None = None
     sample: Any = None
+    regimes: list[int] | None = None
 
 
 class Dataset(ABC):

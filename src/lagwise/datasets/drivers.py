@@ -24,7 +24,7 @@ from lagwise.datasets.linear import (
 )
 
 
-def _remember(shocks: np.ndarray, memory: np.ndarray) -> np.ndarray:
+def remember(shocks: np.ndarray, memory: np.ndarray) -> np.ndarray:
     """First-order autoregressions that keep the variance of their shocks."""
     matrices = np.array([np.zeros((len(memory), len(memory))), np.diag(memory)])
     return propagate(matrices, shocks * np.sqrt(1 - memory**2))
@@ -45,7 +45,7 @@ def _factors(
     """Persistent drivers that enter a sparse structural VAR at once and one step later."""
     graph = draw_dag(rng, size, edges * min(1.0, 1.5 / size))
     matrices = draw_free_lags(rng, graph, lags, edges * 0.75 / lags)
-    drivers = _remember(
+    drivers = remember(
         draw_noise(rng, n_steps + 1, n_drivers, "power"), rng.uniform(0, 0.9, n_drivers)
     )
     now = signed_uniform(rng, 0.4, 1.2, (n_drivers, size))
@@ -64,8 +64,8 @@ def _market(
     root = max(root_of(matrices), LARGEST_STABLE_ROOT)
     matrices *= (LARGEST_STABLE_ROOT / root) ** np.arange(lags + 1)[:, None, None]
 
-    volatility = np.exp(0.35 * _remember(rng.standard_normal((n_steps, 1)), np.array([0.97])))
-    drivers = _remember(rng.standard_t(5, (n_steps, n_drivers)), rng.uniform(0, 0.3, n_drivers))
+    volatility = np.exp(0.35 * remember(rng.standard_normal((n_steps, 1)), np.array([0.97])))
+    drivers = remember(rng.standard_t(5, (n_steps, n_drivers)), rng.uniform(0, 0.3, n_drivers))
     loadings = rng.normal(0, 0.7, (n_drivers, size))
     loadings[:1] = rng.uniform(1.5, 2.5, size)
     sectors = _local_field(rng, n_steps, rng.random((size, 2)), 0.25) * (n_drivers > 0)
@@ -92,7 +92,7 @@ def _river(
         matrices[: len(passage), below, gauge] = passage
         area[below] = max(area[below], rng.uniform(0.8, 1.2) * area[gauge])
 
-    fronts = _remember(rng.standard_normal((n_steps, n_drivers)), np.full(n_drivers, 0.6))
+    fronts = remember(rng.standard_normal((n_steps, n_drivers)), np.full(n_drivers, 0.6))
     centres = places[rng.integers(size, size=n_drivers)]
     cover = np.exp(-np.linalg.norm(centres[:, None] - places, axis=-1) / 6) / np.sqrt(
         max(n_drivers, 1)

@@ -23,7 +23,8 @@ class Generator:
         Which edges are scored: at lag 0 ("instant"), lag by lag ("lagged"), or pair by pair
         ("summary").
     truth
-        What else a fit can be compared with: "matrices", a "network", or only the "graph".
+        What else a fit can be compared with: "matrices", a "network", "regimes", hidden
+        "drivers", or only the "graph".
     extent
         The settings whose product is the number of cells.
     nested
@@ -66,6 +67,19 @@ GENERATORS = {
         truth="graph",
         extent=("n_steps", "n_recordings", "n_variables"),
         sizes="lagwise.datasets.untidy:size_of",
+    ),
+    "curved": Generator("lagwise.datasets.curved:simulate_curved", "summary", truth="graph"),
+    "structures": Generator(
+        "lagwise.datasets.curved:simulate_structure", "summary", truth="graph", extent=("n_steps",)
+    ),
+    "mixed": Generator("lagwise.datasets.mixed:simulate_mixed", "summary", truth="graph"),
+    "lorenz96": Generator("lagwise.datasets.lorenz:simulate_lorenz96", "summary", truth="graph"),
+    "regimes": Generator("lagwise.datasets.regimes:simulate_regimes", "summary", truth="regimes"),
+    "delayed_drivers": Generator(
+        "lagwise.datasets.delayed:simulate_delayed_drivers",
+        "summary",
+        truth="drivers",
+        nested=("n_steps",),
     ),
     "influence": Generator(
         "lagwise.datasets.influence:simulate_influence",

@@ -9,6 +9,7 @@ AXIS_NAMES = {
     "n_slices": "slices",
     "n_edges": "true edges",
     "n_drivers": "hidden drivers",
+    "reach": "variables a driver",
     "share": "share missing",
     "family": "truth",
 }
@@ -35,6 +36,14 @@ METRIC_NAMES = {
     "false_edges": "false edges",
     "n_parameters": "parameters",
     "adjusted": "share adjusted",
+    "found_regimes": "regimes found",
+    "right_regimes": "right number of regimes",
+    "change_distance": "steps to a change point",
+    "any_driver": "share with a hidden cause",
+    "found_pairs": "pairs with a hidden cause",
+    "pair_recall": "driven pairs reported",
+    "false_pairs": "false pairs",
+    "driven_edges": "false edges on driven pairs",
     "seconds": "CPU seconds",
     "peak_mb": "peak MB",
 }

@@ -41,7 +41,7 @@ class Run:
     facts
         What any method may know: `lags`, and `processes` or `categories`.
     truth
-        `edges` as (cause, effect, lag), and for influence networks the leaf `layout`.
+        `edges` as (cause, effect, lag), and where they apply the leaf `layout` and the `regimes`.
     source
         The whole sample with its test rows. No method sees it.
     frame
@@ -69,7 +69,7 @@ def draw_run(dataset: Dataset, cell: dict[str, Any], seed: int) -> Run:
         series.values,
         series.lengths,
         {"lags": dataset.lags, "processes": series.groups, "categories": series.categories},
-        {"edges": truth.edges, "layout": truth.layout},
+        {"edges": truth.edges, "layout": truth.layout, "regimes": truth.regimes},
         None if truth.sample is None else storage.dumps(truth.sample),
         None if plain else storage.dumps(replace(series, values=series.values[:0])),
     )

@@ -43,6 +43,10 @@ FIT_SCHEMA = pa.schema(
         "coefficients": MATRIX,
         "n_parameters": pa.int64(),
         "adjusted": pa.bool_(),
+        "chosen": pa.string(),
+        "regimes": pa.list_(pa.int64()),
+        "regime_edges": pa.list_(pa.list_(EDGE)),
+        "confounded_pairs": pa.list_(pa.list_(pa.string())),
         "model": pa.large_binary(),
     }
 )
@@ -99,10 +103,10 @@ def describe(result: Any, variables: list[str], nodes: list[str]) -> Row:
     """A row from a `[lag, effect, cause]` array, a dict, or an object with results ending in _."""
     if isinstance(result, np.ndarray):
         result = {"adjacency_matrices": result}
+    is_mapping = isinstance(result, Mapping)
 
-    def part(name: str) -> Any:
-        is_mapping = isinstance(result, Mapping)
-        return result.get(name) if is_mapping else getattr(result, f"{name}_", None)
+    def part(name: str, ending: str = "_") -> Any:
+        return result.get(name) if is_mapping else getattr(result, name + ending, None)
 
     matrices, edges, scores = part("adjacency_matrices"), part("edges"), part("scores")
     if matrices is None and edges is None:
@@ -123,13 +127,20 @@ def describe(result: Any, variables: list[str], nodes: list[str]) -> Row:
         scores = scores.reindex(index=nodes, columns=nodes)
     arrays = {"scores": scores, "adjacency_matrices": matrices}
     arrays |= {name: part(name) for name in ("intercept", "coefficients")}
-    adjustments = part("adjustments")
+    adjustments, regimes, graphs = part("adjustments"), part("regimes"), None
+    if regimes is not None:
+        regimes, models = np.asarray(regimes, dtype=int).tolist(), part("models")
+        graphs = [describe(models[it], variables, nodes)["edges"] for it in range(len(models))]
     return {
         "variables": variables,
         "nodes": nodes,
         "edges": [{"oriented": True, **edge} for edge in edges.to_dict("records")],
         "n_parameters": part("n_parameters"),
         "adjusted": None if adjustments is None else len(adjustments) > 0,
+        "chosen": None if is_mapping else type(result).__name__,
+        "regimes": regimes,
+        "regime_edges": graphs,
+        "confounded_pairs": part("confounded_pairs", ending=""),
         **{name: np.asarray(it, float).tolist() for name, it in arrays.items() if it is not None},
     }
 
@@ -163,8 +174,10 @@ def _work(
         started = time.process_time()
         try:
             result = function(data, task, **job["settings"])
-            row = {"status": "ok", "seconds": time.process_time() - started}
+            row: Row = {"status": "ok", "seconds": time.process_time() - started}
             row |= describe(result, variables, list(task.processes or variables))
+            if row["regimes"] is not None and len(row["regimes"]) != len(data):
+                raise ValueError("regimes does not have one entry for each row")
             row["model"] = keep(result) if keep else None
         except Exception as error:
             reason = f"{type(error).__name__}: {error}"

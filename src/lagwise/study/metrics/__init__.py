@@ -22,6 +22,8 @@ class Scorer:
 SCORERS = {
     "graph": Scorer(),
     "matrices": Scorer("lagwise.study.metrics.linear:score_fit"),
+    "regimes": Scorer("lagwise.study.metrics.regimes:score_fit"),
+    "drivers": Scorer("lagwise.study.metrics.drivers:score_fit"),
     "network": Scorer(
         "lagwise.study.metrics.networks:score_fit", "lagwise.study.metrics.networks:reference_table"
     ),

@@ -7,6 +7,11 @@ import numpy as np
 Edge = tuple[str, str, int]
 
 
+def edges_of(records: Iterable[dict]) -> list[Edge]:
+    """From the form in which a fit stores them."""
+    return [(edge["cause"], edge["effect"], edge["lag"]) for edge in records]
+
+
 def comparable(edges: Iterable[Sequence], nodes: Sequence[str], matched: str) -> set[Edge]:
     """The edges among `nodes`: at lag 0 ("instant"), lag by lag ("lagged") or pair by pair."""
     known = set(nodes)

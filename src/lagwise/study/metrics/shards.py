@@ -9,19 +9,22 @@ import pandas as pd
 import pyarrow as pa
 
 from lagwise.core import storage
-from lagwise.study.metrics.graphs import auroc, comparable, edge_metrics
+from lagwise.study.metrics.graphs import auroc, comparable, edge_metrics, edges_of
 from lagwise.study.runs import Run
 
 CARRIED_OVER = ("seed", "status", "reason", "seconds", "peak_mb", "n_parameters")
 
 
 def _graph_scores(fit: dict[str, Any], run: Run, matched: str) -> dict[str, float]:
-    listed = [(edge["cause"], edge["effect"], edge["lag"]) for edge in fit["edges"]]
+    listed = edges_of(fit["edges"])
     # A column that was hidden takes its edges with it.
     found, true = (comparable(it, fit["nodes"], matched) for it in (listed, run.truth["edges"]))
     scores = edge_metrics(found, true)
     if fit["scores"] is not None and matched != "instant":
         scores["auroc"] = auroc(np.array(fit["scores"]), fit["nodes"], true)
+    if fit.get("confounded_pairs") is not None:
+        scores["found_pairs"] = len(set(map(frozenset, fit["confounded_pairs"])))
+        scores["any_driver"] = float(scores["found_pairs"] > 0)
     return scores
 
 
@@ -37,7 +40,7 @@ def score_shard(
         cell = json.loads(fit["cell"])
         run = run_of[(*(cell[axis] for axis in axes), fit["seed"])]
         row = job["labels"] | job["settings"] | cell | {name: fit[name] for name in CARRIED_OVER}
-        row["adjusted"] = fit.get("adjusted")  # an older file of fits lacks it
+        row |= {name: fit.get(name) for name in ("adjusted", "chosen")}  # older files lack them
         if fit["status"] == "ok":
             row |= _graph_scores(fit, run, job["matched"])
             if scorer is not None and run.source is not None:
@@ -46,4 +49,4 @@ def score_shard(
             row["f1"] = 0.0
         rows.append(row)
     numbers = dict.fromkeys(("seconds", "n_parameters", "adjusted"), float)
-    return pd.DataFrame(rows).astype({"reason": "str", **numbers})
+    return pd.DataFrame(rows).astype({"reason": "str", "chosen": "str", **numbers})
