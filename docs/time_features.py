@@ -19,8 +19,9 @@ import lagwise as lw
 from lagwise.datasets.influence import simulate_influence
 from lagwise.datasets.linear import simulate_cgp
 from lagwise.influence.evaluation import true_log_likelihood
+from lagwise.report.arrows import Diagram, arrows_of
 from lagwise.report.drawing import render
-from lagwise.report.graph import arrows_of, draw_graph
+from lagwise.report.graph import draw_graph
 from lagwise.study.scaffold import create_study
 
 CONFIG = """
@@ -98,7 +99,9 @@ def features(scale: float) -> dict[str, Feature]:
         return lw.InfluenceNetwork(groups, **settings).fit(slices, recording="sequence")
 
     def plot() -> bytes:
-        return render(draw_graph(arrows_of(model.edges_, True), model.variables_, True), "png")
+        return render(
+            draw_graph(Diagram.of(arrows_of(model.edges_, True), model.variables_, True)), "png"
+        )
 
     return {
         "reading a CSV": Feature(lambda: lw.read_table("table.csv"), None, "import/table.parquet"),

@@ -14,6 +14,7 @@ from lagwise.core.series import Series
 from lagwise.core.transform import Transform
 from lagwise.estimator.base import Estimator
 from lagwise.report.text import counted
+from lagwise.report.units import scale_of
 
 MOST_NAMES = 8
 MOST_LINES_A_KIND = 4
@@ -74,12 +75,11 @@ class Adjustments:
     @property
     def scale(self) -> str:
         """The units that the model's numbers are in."""
-        transforms, scales = self.model.transforms_, defaultdict(list)
-        logged = {name for it in transforms if it.option == "log" for name in it.columns}
+        scales = defaultdict(list)
         for name in self.model.modelled:
-            n_differences = sum(it.lead_in for it in transforms if name in it.columns)
-            if n_differences or name in logged:
-                base = "logs" if name in logged else "the readings"
+            logged, n_differences = scale_of(self.model, name)
+            if n_differences or logged:
+                base = "logs" if logged else "the readings"
                 scales["step-to-step changes of " * n_differences + base].append(name)
         subject = "Weights and effects are" if self.model.traits.has_effects else "The model is"
         if not scales:

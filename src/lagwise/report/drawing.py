@@ -1,5 +1,6 @@
 """What the pictures of one data set share: colours, safe labels and the way to bytes."""
 
+import base64
 import io
 import warnings
 from collections.abc import Iterator
@@ -13,8 +14,11 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 POSITIVE, NEGATIVE, NEUTRAL, INK, GAP = "#b2182b", "#2166ac", "#39566b", "#1c2733", "#f6c667"
+UNSIGNED, HIDDEN, RULE = "#5c5c5c", "#d98e04", "#9aa5b1"
+# Okabe and Ito's, which colour-blind readers can tell apart, less the yellow that white hides.
+PALETTE = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"
 _STYLE = {
-    "axes.edgecolor": "#9aa5b1",
+    "axes.edgecolor": RULE,
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.size": 9,
@@ -39,10 +43,6 @@ def drawing_style() -> Iterator[None]:
         yield
 
 
-def colour_of(weight: float, signed: bool) -> str:
-    return NEGATIVE if weight < 0 else POSITIVE if signed else NEUTRAL
-
-
 def measure(text: str, points: float) -> np.ndarray:
     """The width and height of `text`, in points."""
     font, lines = FontProperties(size=points), text.split("\n")
@@ -63,3 +63,7 @@ def render(figure: Figure, kind: str) -> bytes:
     with drawing_style():
         figure.savefig(content, format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
     return content.getvalue()
+
+
+def as_address(content: bytes, kind: str = "image/svg+xml") -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

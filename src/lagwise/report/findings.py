@@ -8,12 +8,17 @@ import numpy as np
 import pandas as pd
 
 from lagwise.adjust.chain import Adjusted
-from lagwise.core.edges import EDGE
+from lagwise.core.edges import EDGE, EDGE_COLUMNS
 from lagwise.core.series import Series
+from lagwise.core.verdicts import NO_DRIVER
 from lagwise.estimator.base import Estimator
 from lagwise.estimator.bootstrap import Bootstrap
 from lagwise.report.adjustments import Adjustments
-from lagwise.report.text import counted, format_cell, printable
+from lagwise.report.arrows import Diagram, arrows_of
+from lagwise.report.text import counted, format_cell, joined, printable
+from lagwise.report.units import Units
+
+MOST_NAMED_PAIRS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,7 @@ class Findings:
     def edges(self) -> pd.DataFrame:
         """`edges_` and the bootstrap's columns, most certain first and own lags last."""
         edges = self.model.edges_.astype({"cause": "str", "effect": "str"})
+        edges = edges.apply(lambda it: it.map(joined) if it.dtype == object else it)
         if self.bootstrap is not None:
             more = self.bootstrap.edges()[
                 [*EDGE, "probability", "any_lag", "reversed", "low", "high"]
@@ -47,6 +53,30 @@ class Findings:
         return self.edges[self.edges["cause"] != self.edges["effect"]]
 
     @cached_property
+    def units(self) -> Units:
+        return Units(self.model, self.series)
+
+    @cached_property
+    def diagram(self) -> Diagram:
+        model = self.model
+        arrows = arrows_of(self.edges, model.signed)
+        return Diagram.of(arrows, model.nodes, model.signed, model.confounded_pairs)
+
+    @property
+    def confounded(self) -> pd.DataFrame:
+        return pd.DataFrame(self.model.confounded_pairs, columns=["one", "other"], dtype="str")
+
+    @property
+    def doubts(self) -> list[tuple[str, str]]:
+        """What may be wrong, and why. To doubt that there is no driver is to suspect one."""
+        doubtful = self.checks[self.checks["verdict"] == "doubtful"]
+        worries = {NO_DRIVER: "A hidden common driver may be at work."}
+        return [
+            (worries.get(name, f"The assumption “{name}” may not hold."), finding)
+            for name, finding in zip(doubtful["assumption"], doubtful["finding"], strict=True)
+        ]
+
+    @cached_property
     def ranked_pairs(self) -> pd.DataFrame:
         """Every ordered pair by its evidence, and whether the graph has it."""
         scores = self.model.scores_.loc[self.model.nodes, self.model.nodes]
@@ -60,11 +90,10 @@ class Findings:
     def near_misses(self) -> pd.DataFrame:
         """The best pairs that the graph joins in neither direction."""
         pairs = self.ranked_pairs
-        flipped = pd.MultiIndex.from_frame(pairs.loc[pairs["kept"], ["effect", "cause"]])
-        joined = pairs["kept"] | pd.MultiIndex.from_frame(pairs[["cause", "effect"]]).isin(flipped)
-        return pairs.loc[~joined & np.isfinite(pairs["score"]), ["cause", "effect", "score"]].head(
-            10
-        )
+        links = [*pairs.loc[pairs["kept"], ["cause", "effect"]].to_numpy(), *self.confounded.values]
+        either_way = [tuple(link[::way]) for link in links for way in (1, -1)]
+        apart = ~pd.MultiIndex.from_frame(pairs[["cause", "effect"]]).isin(either_way)
+        return pairs.loc[apart & np.isfinite(pairs["score"]), ["cause", "effect", "score"]].head(10)
 
     @property
     def summary(self) -> str:
@@ -76,6 +105,8 @@ class Findings:
         family = self.model.traits.description
         model = f"The model is {family}, with {counted(self.model.lags_, 'lag')}."
         model = f"{model} {self.adjustments.summary}".rstrip()
+        if n_pairs := len(self.confounded):
+            model = f"A hidden cause is shared by {counted(n_pairs, 'pair')}. {model}"
         if edges.empty:
             return (
                 f"No edge was found among {nodes} over {steps}: no pair's evidence was enough to "
@@ -92,22 +123,29 @@ class Findings:
 
     def as_text(self, most_edges: int) -> str:
         """The summary, edges, adjustments, notes and doubts, for a terminal."""
-        shown = [*EDGE, "weight", "strength", "score", "oriented", "probability", "low", "high"]
-        table = self.cross_edges.filter(shown) if len(self.cross_edges) else self.near_misses
+        words = self.model.edges_.select_dtypes(exclude=["number", "bool"])
+        shown = dict.fromkeys([*EDGE_COLUMNS, *words, "probability", "low", "high"])
+        table = self.cross_edges.filter(list(shown)) if len(self.cross_edges) else self.near_misses
         lines = [_wrap(self.summary), ""]
         if len(table):
             lines += ["The pairs with most evidence:"] * self.cross_edges.empty
             lines.append(table.head(most_edges).map(format_cell).to_string(index=False))
         if (n_more := len(self.edges) - min(len(self.cross_edges), most_edges)) > 0:
             lines.append(f"edges.csv has {n_more:,} more, counting each variable's own lags.")
+        if self.units.step and len(self.cross_edges):
+            lines.append(f"A lag of 1 is {self.units.step}.")
+        if pairs := self.model.confounded_pairs:
+            lines += ["", "These share a hidden cause:"]
+            lines += [_wrap(" <-> ".join(pair), "- ") for pair in pairs[:MOST_NAMED_PAIRS]]
+            if (n_more := len(pairs) - MOST_NAMED_PAIRS) > 0:
+                lines.append(f"The report has {n_more:,} more.")
         if done := self.adjustments.lines:
             lines += ["", "Adjustments:", *(_wrap(line, "- ") for line in done)]
             lines.append(_wrap(self.adjustments.scale))
         remarks = self.adjustments.notes_without(self.model.transforms_, self.model.notes_)
         if self.bootstrap is not None and (n_failed := len(self.bootstrap.failures)):
             remarks.append(f"{n_failed} of {self.bootstrap.n_replicates} bootstrap refits failed.")
-        doubts = self.checks[self.checks["verdict"] == "doubtful"]
-        remarks += [f"In doubt: {row.assumption}. {row.finding}" for row in doubts.itertuples()]
+        remarks += map(" ".join, self.doubts)
         return "\n".join([*lines, "", *(_wrap(remark, "- ") for remark in remarks)])
 
 

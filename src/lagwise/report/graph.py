@@ -1,105 +1,99 @@
 """The picture of an edge table."""
 
 import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.legend_handler import HandlerPatch
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
-from lagwise.report.drawing import (
-    INK,
-    NEGATIVE,
-    NEUTRAL,
-    POSITIVE,
-    colour_of,
-    drawing_style,
-    measure,
-)
-from lagwise.report.layout import Layout, lay_out
+from lagwise.report.arrows import Diagram, Stroke
+from lagwise.report.drawing import INK, drawing_style, measure
+from lagwise.report.layout import PAGE, Layout, lay_out
 from lagwise.report.text import shorten
 
-MOST_ARROWS = 80
-MOST_FULL_LABELS = 50
-MOST_NODES = 60
 NAME_POINTS, LAG_POINTS = 10, 8
-MARGIN, LEGEND_HEIGHT, LEAST_WIDTH = 12, 44, 460
+MARGIN, LEGEND_HEIGHT, LEAST_WIDTH = 12, 54, 460
+KEYS_A_ROW = 5
 
 
-def arrows_of(edges: pd.DataFrame, signed: bool) -> pd.DataFrame:
-    """One row for each ordered pair of different variables, strongest first.
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Where the nodes and links of one diagram go, or of several that are to be compared.
 
-    An arrow has the strength and orientation of its strongest lag, and lists the other lags too
-    unless the graph is crowded.
+    `links` numbers the layout's routes by their ends, and by whether they are arrows.
     """
-    edges = edges[edges["cause"] != edges["effect"]].sort_values("lag", kind="stable")
-    certainty = edges.get("any_lag", edges.get("probability"))
-    if certainty is None:
-        evidence = np.log1p(edges["score"].clip(0, 1e12))
-        certainty = (evidence / evidence.median()).fillna(1).clip(upper=1)
-    signs = np.where(edges["weight"] < 0, "⁻", "⁺") if signed else ""
-    terms = edges.assign(lags=edges["lag"].astype(str) + signs, certainty=certainty)
-    pairs = terms.groupby(["cause", "effect"])
-    if pairs.ngroups <= MOST_FULL_LABELS:
-        terms["lags"] = pairs["lags"].transform(" ".join)
-    terms["certainty"] = pairs["certainty"].transform("max")
-    terms = terms.sort_values("strength", key=abs, ascending=False, kind="stable")
-    return terms.drop_duplicates(["cause", "effect"], ignore_index=True)
+
+    labels: dict[str, str]
+    sizes: np.ndarray
+    links: dict[tuple[tuple[str, str], bool], int]
+    layout: Layout
+    paths: list[Path]
+
+    @classmethod
+    def of(cls, diagrams: Sequence[Diagram], page: np.ndarray = PAGE) -> "Plan":
+        names = list(dict.fromkeys(name for it in diagrams for name in it.names))
+        labels = {name: textwrap.fill(shorten(name, 54), 20) or " " for name in names}
+        rooms: dict[tuple[tuple[str, str], bool], np.ndarray] = {}
+        with drawing_style():
+            sizes = np.array([measure(label, NAME_POINTS) for label in labels.values()])
+            for diagram in diagrams:
+                for pair, lags in zip(diagram.pairs, diagram.labels, strict=True):
+                    link = pair, bool(lags)
+                    rooms[link] = np.maximum(rooms.get(link, 0), measure(lags, LAG_POINTS))
+        sizes += [14, 10]
+        ends = [(names.index(cause), names.index(effect)) for (cause, effect), _ in rooms]
+        layout = lay_out(sizes, ends, np.array(list(rooms.values())), page)
+        paths = [_curve(route, layout.flow) for route in _attach(layout, ends, sizes)]
+        return cls(labels, sizes, {it: place for place, it in enumerate(rooms)}, layout, paths)
+
+    @property
+    def size(self) -> np.ndarray:
+        """That of the drawing without its legend, in points."""
+        return self.layout.extent + 2 * MARGIN
 
 
-def drawn_part(arrows: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """The arrows and nodes that fit in one readable picture."""
-    arrows = arrows.head(MOST_ARROWS)
-    joined = {*arrows["cause"], *arrows["effect"]}
-    if len(names) > MOST_NODES:
-        names = [name for name in names if name in joined] or names[:MOST_NODES]
-    return arrows, names
-
-
-def draw_graph(all_arrows: pd.DataFrame, all_names: list[str], signed: bool) -> Figure:
-    """Nodes have the SVG ids `node-i`, arrows `arrow-i` and their labels `lags-i`."""
-    arrows, names = drawn_part(all_arrows, all_names)
+def draw_graph(diagram: Diagram, plan: Plan | None = None, *, legend: bool = True) -> Figure:
+    """Nodes have the SVG ids `node-i` and `name-i`, links `arrow-i` and their labels `lags-i`."""
+    plan = plan or Plan.of([diagram])
+    layout, (width, height) = plan.layout, plan.size
+    if legend:
+        width, height = max(width, LEAST_WIDTH + 2 * MARGIN), height + LEGEND_HEIGHT
     with drawing_style():
-        labels = [textwrap.fill(shorten(name, 54), 20) or " " for name in names]
-        sizes = np.array([measure(label, NAME_POINTS) + np.array([14, 10]) for label in labels])
-        lag_sizes = np.array([measure(lags, LAG_POINTS) for lags in arrows["lags"]])
-        ends = [
-            (names.index(cause), names.index(effect))
-            for cause, effect in zip(arrows["cause"], arrows["effect"], strict=True)
-        ]
-        layout = lay_out(sizes, ends, lag_sizes)
-        width = max(layout.extent[0], LEAST_WIDTH) + 2 * MARGIN
-        height = layout.extent[1] + 2 * MARGIN + LEGEND_HEIGHT
         figure = Figure(figsize=(width / 72, height / 72))
         axes = figure.add_axes((0, 0, 1, 1))
         left = (layout.extent[0] - width) / 2
         axes.set(xlim=(left, left + width), ylim=(height - MARGIN, -MARGIN))
         axes.set_axis_off()
-        joined = {node for pair in ends for node in pair}
-        for node, (label, size) in enumerate(zip(labels, sizes, strict=True)):
-            _draw_node(axes, node, label, layout.centres[node], size, node in joined)
-        routes = _attach(layout, ends, sizes)
-        for number, arrow in enumerate(arrows.to_dict("records")):
-            colour = colour_of(arrow["weight"], signed)
-            _draw_arrow(axes, number, arrow, _curve(routes[number], layout.flow), colour)
-            x, y = layout.labels[number]
+        joined = {name for pair in diagram.pairs for name in pair}
+        for node, (name, label) in enumerate(plan.labels.items()):
+            _draw_node(axes, node, label, layout.centres[node], plan.sizes[node], name in joined)
+        links = zip(diagram.pairs, diagram.labels, diagram.strokes, strict=True)
+        for number, (pair, lags, stroke) in enumerate(links):
+            place = plan.links[pair, bool(lags)]
+            arrow = _arrow(stroke, plan.paths[place])
+            # A pale arrow passes behind a dark one.
+            arrow.set(gid=f"arrow-{number}", zorder=1.5 - sum(to_rgb(stroke.colour)) / 6)
+            axes.add_artist(arrow)
+            x, y = layout.labels[place]
             axes.text(
                 x,
                 y,
-                arrow["lags"],
+                lags,
                 size=LAG_POINTS,
                 ha="center",
                 va="center_baseline",
                 bbox={"boxstyle": "round,pad=0.12", "facecolor": "white", "linewidth": 0},
                 gid=f"lags-{number}",
             )
-        _draw_legend(figure, arrows, len(all_arrows), signed)
+        if legend:
+            _draw_legend(figure, diagram)
     return figure
 
 
@@ -115,10 +109,12 @@ def _draw_node(
         edgecolor="#52606d" if joined else "#b8c2cc",
         linewidth=0.8,
         zorder=2,
+        clip_on=False,
         gid=f"node-{node}",
     )
     axes.add_artist(box)
-    axes.text(centre[0], centre[1], label, size=NAME_POINTS, ha="center", va="center")
+    x, y = centre
+    axes.text(x, y, label, size=NAME_POINTS, ha="center", va="center", gid=f"name-{node}")
 
 
 def _attach(layout: Layout, ends: list[tuple[int, int]], sizes: np.ndarray) -> list[np.ndarray]:
@@ -154,58 +150,39 @@ def _curve(route: np.ndarray, flow: int) -> Path:
     return Path([*vertices, route[-1]], codes)
 
 
-def _width(strength: float) -> float:
-    return 0.7 + 2.6 * min(abs(strength), 1)
-
-
-def _pale(colour: str, certainty: float) -> tuple[float, ...]:
-    return tuple(1 - (0.25 + 0.75 * certainty) * (1 - np.array(to_rgb(colour))))
-
-
-def _draw_arrow(axes: Axes, number: int, arrow: dict, path: Path, colour: str) -> None:
-    patch = FancyArrowPatch(
+def _arrow(stroke: Stroke, path: Path) -> FancyArrowPatch:
+    heads = "-", "-|>,head_length=5,head_width=2.2", "<|-|>,head_length=6,head_width=2.6"
+    return FancyArrowPatch(
         path=path,
-        arrowstyle="-|>,head_length=5,head_width=2.2" if arrow["oriented"] else "-",
-        linestyle="-" if arrow["oriented"] else (0, (2.5, 2)),
-        linewidth=_width(arrow["strength"]),
-        color=_pale(colour, arrow["certainty"]),
+        arrowstyle=heads[stroke.heads],
+        linestyle=(0, (2.5, 2)) if stroke.dashed else "-",
+        linewidth=stroke.width,
+        color=stroke.colour,
         joinstyle="miter",
         capstyle="butt",
-        zorder=1 + arrow["certainty"] / 2,
-        gid=f"arrow-{number}",
+        clip_on=False,
     )
-    axes.add_artist(patch)
 
 
-def _draw_legend(figure: Figure, arrows: pd.DataFrame, n_arrows: int, signed: bool) -> None:
-    def line(label: str, colour: Any = NEUTRAL, strength: float = 0.5, style: str = "-") -> Line2D:
-        return Line2D([], [], label=label, color=colour, lw=_width(strength), ls=style)
+def _draw_legend(figure: Figure, diagram: Diagram) -> None:
+    def sample(orig_handle: FancyArrowPatch, width: float, height: float, **_: object) -> object:
+        ends = (0, height / 2), (width, height / 2)
+        style = orig_handle.get_arrowstyle()
+        return FancyArrowPatch(*ends, arrowstyle=style, shrinkA=0, shrinkB=0, joinstyle="miter")
 
-    handles = [line("positive", POSITIVE)] * signed
-    if signed or (arrows["weight"] < 0).any():
-        handles += [line("negative", NEGATIVE)]
-    handles += [line("weak", strength=0.05), line("strong", strength=1)]
-    handles += [line("less certain", _pale(NEUTRAL, 0.3))]
-    if not arrows["oriented"].all():
-        handles += [line("direction unknown", style="--")]
-    which = (
-        "the lags"
-        if n_arrows <= MOST_FULL_LABELS and "delays" not in arrows
-        else "the strongest lag"
-    )
-    title = f"Labels give {which} in steps" + ", with the sign of the effect" * signed
-    if n_arrows > len(arrows):
-        title = f"The {len(arrows)} strongest of {n_arrows:,} links. {title}"
-    if not n_arrows:
-        handles, title = [], "No edge was found"
+    key = diagram.key
+    n_rows = 1 + (len(key) > KEYS_A_ROW)
     figure.legend(
-        handles=handles,
-        title=title,
+        [_arrow(stroke, Path([(0, 0), (1, 0)])) for stroke in key.values()],
+        list(key),
+        handler_map={FancyArrowPatch: HandlerPatch(sample)},
+        title=diagram.caption,
         title_fontsize=8,
         fontsize=8,
         loc="lower center",
-        ncols=max(len(handles), 1),
+        ncols=max(-(-len(key) // n_rows), 1),
         columnspacing=1.2,
+        handlelength=3.2,
         handletextpad=0.5,
         frameon=False,
         labelcolor=INK,

@@ -40,8 +40,13 @@ class Layout:
     flow: int
 
 
-def lay_out(sizes: np.ndarray, edges: list[tuple[int, int]], label_sizes: np.ndarray) -> Layout:
-    """Place boxes of `sizes`, downwards or rightwards as fits a page better.
+def lay_out(
+    sizes: np.ndarray,
+    edges: list[tuple[int, int]],
+    label_sizes: np.ndarray,
+    page: np.ndarray = PAGE,
+) -> Layout:
+    """Place boxes of `sizes`, downwards or rightwards as fits the `page` better.
 
     `edges` come strongest first: in a cycle, the weakest runs against the flow.
     """
@@ -61,8 +66,8 @@ def lay_out(sizes: np.ndarray, edges: list[tuple[int, int]], label_sizes: np.nda
         chains.append(chain)
     parts = sorted(map(sorted, nx.connected_components(graph)), key=len, reverse=True)
     ordered = [_order_layers(graph, part, layers) for part in parts]
-    drawings = [_pack(graph, ordered, np.array(boxes), flow) for flow in (1, 0)]
-    points, extent, flow = min(drawings, key=lambda drawing: max(*drawing[1] / PAGE, 1))
+    drawings = [_pack(graph, ordered, np.array(boxes), flow, page) for flow in (1, 0)]
+    points, extent, flow = min(drawings, key=lambda drawing: max(*drawing[1] / page, 1))
     labels = np.array([points[chain[_label_place(chain)]] for chain in chains])
     return Layout(points[: len(sizes)], [points[chain] for chain in chains], labels, extent, flow)
 
@@ -145,17 +150,17 @@ def _crossings(graph: nx.Graph, upper: list[int], lower: list[int]) -> int:
 
 
 def _pack(
-    graph: nx.Graph, parts: list[list[list[int]]], boxes: np.ndarray, flow: int
+    graph: nx.Graph, parts: list[list[list[int]]], boxes: np.ndarray, flow: int, page: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The parts of the graph side by side on shelves: all points, their extent, and `flow`."""
     points = np.zeros_like(boxes)
     corner, extent = np.zeros(2), np.zeros(2)
     for rows in parts:
         nodes = [node for row in rows for node in row]
-        _place(graph, rows, boxes, flow, points)
+        _place(graph, rows, boxes, flow, points, page[1 - flow])
         points[nodes] -= (points[nodes] - boxes[nodes] / 2).min(axis=0)
         size = (points[nodes] + boxes[nodes] / 2).max(axis=0)
-        if corner[0] and corner[0] + size[0] > max(PAGE[0], extent[0]):
+        if corner[0] and corner[0] + size[0] > max(page[0], extent[0]):
             corner = np.array([0, extent[1] + PART_GAP])
         points[nodes] += corner
         extent = np.maximum(extent, corner + size)
@@ -164,7 +169,12 @@ def _pack(
 
 
 def _place(
-    graph: nx.Graph, rows: list[list[int]], boxes: np.ndarray, flow: int, points: np.ndarray
+    graph: nx.Graph,
+    rows: list[list[int]],
+    boxes: np.ndarray,
+    flow: int,
+    points: np.ndarray,
+    span: float,
 ) -> None:
     """Move each node as near to its neighbours as the order of its layer allows."""
     across, depth = points[:, 1 - flow], 0.0
@@ -186,4 +196,4 @@ def _place(
             degrees = [len(graph[node]) for node in row]
             across[row] = offset + isotonic_regression(wanted - offset, weights=degrees).x
     nodes = [node for row in rows for node in row]
-    across[nodes] *= np.clip(0.8 * PAGE[1 - flow] / max(np.ptp(across[nodes]), 1), 1, MOST_STRETCH)
+    across[nodes] *= np.clip(0.8 * span / max(np.ptp(across[nodes]), 1), 1, MOST_STRETCH)

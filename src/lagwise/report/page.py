@@ -1,6 +1,5 @@
 """The self-contained report of one data set."""
 
-import base64
 import platform
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -12,15 +11,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from lagwise.core.edges import outlier_table
-from lagwise.core.series import Series
-from lagwise.data.clock import format_time
+from lagwise.core.errors import quoted
 from lagwise.estimator.continuous import ContinuousModel
+from lagwise.report.absences import locate, stretches
 from lagwise.report.adjustments import Adjustments
-from lagwise.report.drawing import render
+from lagwise.report.drawing import as_address, render
+from lagwise.report.exports import to_csv
 from lagwise.report.findings import Findings
-from lagwise.report.graph import drawn_part
-from lagwise.report.panels import draw_lag_maps, draw_order_scores
-from lagwise.report.text import format_cell
+from lagwise.report.gallery import exhibits_of, main_drawings
+from lagwise.report.graph import Plan
+from lagwise.report.panels import plot_lag_maps, plot_order_scores
+from lagwise.report.text import counted, format_cell
 from lagwise.report.traces import MOST_TRACES, draw_before_and_after, draw_series
 
 MOST_ROWS = 2_000
@@ -33,7 +34,7 @@ PACKAGES = ("lagwise", "numpy", "scipy", "numba", "pandas")
 
 def render_page(
     findings: Findings,
-    arrows: pd.DataFrame,
+    plan: Plan,
     graph: Figure,
     title: str,
     reproduce: str,
@@ -41,11 +42,10 @@ def render_page(
 ) -> bytes:
     model, series, edges = findings.model, findings.series, findings.edges
     outliers = outlier_table() if model.outliers_ is None else model.outliers_
-    order_figure = None
+    order_plot = None
     if model.order_scores_ is not None and len(model.order_scores_) > 1:
-        order_figure = draw_order_scores(model.order_scores_, model.lags_)
-    drawn, nodes = drawn_part(arrows, model.nodes)
-    svg = render(graph, "svg").decode()
+        order_plot = plot_order_scores(model.order_scores_, model.lags_)
+    svg, adjustments = render(graph, "svg"), findings.adjustments
     environment = Environment(
         loader=PackageLoader("lagwise.report"),
         autoescape=True,
@@ -55,27 +55,31 @@ def render_page(
     )
     environment.filters |= {
         "cell": format_cell,
-        "picture": lambda figure: _as_address(render(figure, "svg")),
+        "counted": counted,
+        "picture": lambda figure: as_address(render(figure, "svg")),
+        "csv": lambda table: as_address(to_csv(table), "text/csv"),
     }
     page = environment.get_template("data_set.html").render(
         title=title,
         findings=findings,
         model=model,
-        graph=svg[svg.index("<svg") :],
-        graph_address=_as_address(svg.encode()),
-        graph_width=graph.get_figwidth() * 96,
-        drawn={"nodes": nodes, "arrows": drawn[["cause", "effect"]].to_numpy().tolist()},
+        graphs=main_drawings(findings.diagram, plan, svg),
+        graph_address=as_address(svg),
         own_lags=edges[edges["cause"] == edges["effect"]],
-        lag_maps=draw_lag_maps(edges, model.nodes, model.signed) if len(edges) else None,
-        order_figure=order_figure,
-        sections=model.sections(),
+        lag_maps=plot_lag_maps(edges, findings.units),
+        order_plot=order_plot,
+        exhibits=exhibits_of(model),
         effects=_largest_effects(findings),
-        series_figure=draw_series(series, findings.adjustments.outlying),
-        comparisons=_comparisons(findings.adjustments),
+        series_figure=draw_series(series, adjustments.outlying),
+        comparisons=_comparisons(adjustments),
         most_compared=MOST_COMPARED,
         close_up=CLOSE_UP_STEPS,
         columns=_describe_columns(findings),
-        outliers=_locate(outliers, series),
+        outliers=locate(outliers["row"].to_numpy(int), series).join(
+            outliers[["variable", "value"]].reset_index(drop=True)
+        ),
+        gaps=stretches(np.isnan(adjustments.before.values), adjustments.before),
+        hidden=stretches(adjustments.aside & ~adjustments.outlying, adjustments.before),
         reproduce=reproduce,
         checksum=provenance.get("sha256"),
         settings=", ".join(f"{name}={value!r}" for name, value in model.get_params().items()),
@@ -85,10 +89,6 @@ def render_page(
         horizon=HORIZON,
     )
     return page.encode(errors="replace")
-
-
-def _as_address(svg: bytes) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _comparisons(adjustments: Adjustments) -> list[Figure]:
@@ -119,6 +119,7 @@ def _describe_columns(findings: Findings) -> pd.DataFrame:
         {
             "seen": frame.count(),
             "seen, %": np.floor(1000 * frame.count() / len(frame)) / 10,
+            "set aside": pd.Series(findings.adjustments.aside.sum(axis=0), series.variables),
             "mean": numbers.mean(),
             "deviation": numbers.std(),
             "least": numbers.min(),
@@ -126,28 +127,14 @@ def _describe_columns(findings: Findings) -> pd.DataFrame:
         },
         index=pd.Index(series.variables, name="column"),
     )
+    if series.categories:
+        table["categories"] = [quoted(series.categories.get(it, ())) for it in table.index]
     if series.units:
         table.insert(0, "unit", [series.units.get(name, "") for name in table.index])
     if processes := model.get_params().get("processes"):
         homes = {str(name): process for process, names in processes.items() for name in names}
         table.insert(0, "process", [homes.get(name, "") for name in table.index])
     return table.reset_index()
-
-
-def _locate(outliers: pd.DataFrame, series: Series) -> pd.DataFrame:
-    """The outliers by recording and time, as the user knows them."""
-    rows = outliers["row"].to_numpy(int)
-    table = pd.DataFrame(index=outliers.index)
-    if len(series.lengths) > 1:
-        numbers = np.searchsorted(series.bounds, rows, side="right") - 1
-        table["recording"] = (
-            np.array(series.recordings)[numbers] if series.recordings else numbers + 1
-        )
-    if series.times is None:
-        table["step"] = series.positions[rows] + 1
-    else:
-        table["time"] = [format_time(time) for time in series.times[rows]]
-    return table.join(outliers[["variable", "value"]])
 
 
 def _largest_effects(findings: Findings) -> pd.DataFrame:
@@ -164,4 +151,5 @@ def _largest_effects(findings: Findings) -> pd.DataFrame:
     effects = effects.loc[sizes.sort_values(ascending=False, kind="stable").index]
     peaks = effects.drop_duplicates(["cause", "effect"]).head(MOST_EFFECTS)
     peaks = peaks.filter(["cause", "effect", "lag", "total", "low", "high", "cumulative"])
+    peaks = findings.units.beside(peaks, size="total")
     return peaks.rename(columns={"lag": "peak lag", "total": "at the peak", "cumulative": "summed"})

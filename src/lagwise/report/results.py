@@ -18,7 +18,7 @@ from lagwise.report.drawing import render
 from lagwise.report.exports import to_csv, to_dot, to_graphml
 from lagwise.report.findings import Findings
 from lagwise.report.folder import holding, replacing
-from lagwise.report.graph import arrows_of, draw_graph
+from lagwise.report.graph import Plan, draw_graph
 from lagwise.report.page import render_page
 
 RESULT_FILES = (
@@ -129,16 +129,16 @@ def _contents(
 ) -> dict[str, bytes | pd.DataFrame | None]:
     model = findings.model
     edges, nodes, signed = findings.edges, model.nodes, model.signed
-    arrows = arrows_of(edges, signed)
-    graph = draw_graph(arrows, nodes, signed)
+    plan = Plan.of([findings.diagram])
+    graph = draw_graph(findings.diagram, plan)
     return {
         "edges.csv": to_csv(edges),
         "edges.parquet": edges,
         "scores.csv": to_csv(findings.ranked_pairs),
         "graph.graphml": to_graphml(edges, nodes),
-        "graph.dot": to_dot(edges, nodes, signed),
+        "graph.dot": to_dot(edges, nodes, signed, model.confounded_pairs),
         "graph.png": render(graph, "png"),
         "graph.pdf": render(graph, "pdf"),
         "model.lagwise": dumps(model),
-        "report.html": render_page(findings, arrows, graph, title, reproduce, provenance),
+        "report.html": render_page(findings, plan, graph, title, reproduce, provenance),
     }

@@ -1,6 +1,7 @@
 """How names and numbers are spelt in every output."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,17 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def joined(value: Any) -> Any:
+    """A cell that holds several things as text, and any other as it is."""
+    return ", ".join(map(str, value)) if pd.api.types.is_list_like(value) else value
+
+
 def format_cell(value: object) -> str:
     """A table's cell for reading: three digits, or the whole number."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
-    if pd.isna(value):
+    if pd.isna(value := joined(value)):
         return ""
-    if not isinstance(value, float):
+    if not isinstance(value, float | np.floating):
         return printable(str(value))
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
+    return f"{value:,.0f}" if 999.5 <= abs(float(value)) < 1e9 else f"{value:.3g}"

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from lagwise.core.series import Series
 from lagwise.data.clock import format_time
-from lagwise.report.drawing import GAP, NEUTRAL, POSITIVE, add_axes, drawing_style, measure
+from lagwise.report.drawing import GAP, NEUTRAL, POSITIVE, RULE, add_axes, drawing_style, measure
 from lagwise.report.text import format_cell, shorten
 
 MOST_TRACES = 40
@@ -48,6 +48,12 @@ def draw_before_and_after(before: Series, after: Series, aside: np.ndarray) -> F
     return figure
 
 
+def ranges_within(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Two rows for each bin of rows, its least and greatest values, which keep every spike."""
+    ends = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    return np.stack(ends, axis=1).reshape(-1, values.shape[1])
+
+
 def _margin(names: tuple[str, ...]) -> float:
     return 12 + max(measure(shorten(name), 9)[0] for name in names)
 
@@ -79,17 +85,16 @@ def _draw_traces(axes: Axes, series: Series, aside: np.ndarray) -> tuple[np.ndar
     bands[..., 3] = np.where(missing > 0, 0.25 + 0.75 * missing, 0).T
     axes.imshow(bands, extent=extent, aspect="auto", interpolation="none")
 
-    # The range within each bin keeps every spike.
     values = np.where(aside, np.nan, series.values)
-    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    bottom, top = np.fmin.reduce(low), np.fmax.reduce(high)
+    ranges = ranges_within(values, starts)
+    bottom, top = np.fmin.reduce(ranges), np.fmax.reduce(ranges)
 
     def heights(values: np.ndarray) -> np.ndarray:
         shares = (values - np.nan_to_num(bottom)) / np.where(top > bottom, top - bottom, 1)
         return lines + HALF_HEIGHT * (1 - 2 * np.clip(shares, 0, 1))
 
     breaks = 2 * np.searchsorted(starts, divided)
-    traces = heights(np.stack([low, high], axis=1).reshape(-1, len(lines)))
+    traces = heights(ranges)
     axes.plot(
         np.insert(np.repeat(places[starts], 2), breaks, np.nan),
         np.insert(traces, breaks, np.nan, axis=0),
@@ -100,7 +105,7 @@ def _draw_traces(axes: Axes, series: Series, aside: np.ndarray) -> tuple[np.ndar
     if aside.any():
         crosses = heights(np.fmax.reduceat(np.where(aside, series.values, np.nan), starts))
         axes.plot(places[starts], crosses, "x", color=POSITIVE, markersize=4, rasterized=True)
-    axes.vlines(places[divided] - half_step, *extent[2:], "#9aa5b1", linewidth=0.7)
+    axes.vlines(places[divided] - half_step, *extent[2:], RULE, linewidth=0.7)
     axes.set(xlim=extent[:2], ylim=extent[2:])
     axes.tick_params(axis="y", length=0)
     return bottom, top

@@ -17,26 +17,60 @@ for (const heading of document.querySelectorAll("th")) {
   });
 }
 
-document.getElementById("filter")?.addEventListener("input", (event) => {
-  const wanted = event.target.value.toLowerCase();
-  for (const row of document.querySelectorAll("#edge-table tbody tr")) {
-    row.hidden = ![0, 1].some((end) => row.cells[end].textContent.toLowerCase().includes(wanted));
+const pickers = [...document.querySelectorAll("select.picker")];
+const names = JSON.parse(document.getElementById("names").textContent);
+const drawings = [...document.querySelectorAll(".drawing")].map((it) => JSON.parse(it.dataset.parts));
+const partOf = (drawing, kind, number) => document.getElementById(`${drawing.prefix}${kind}-${number}`);
+let picked = null;
+
+function light(name) {
+  for (const drawing of drawings) {
+    const near = new Set([name, ...drawing.links.filter((ends) => ends.includes(name)).flat()]);
+    drawing.links.forEach((ends, number) => {
+      for (const kind of ["arrow", "lags"]) {
+        partOf(drawing, kind, number)?.classList.toggle("faded", name !== null && !ends.includes(name));
+      }
+    });
+    drawing.nodes.forEach((other, number) => {
+      partOf(drawing, "node", number).classList.toggle("picked", other === name);
+      partOf(drawing, "name", number).classList.toggle("apart", name !== null && !near.has(other));
+    });
   }
-});
+}
 
-const drawn = JSON.parse(document.getElementById("drawn").textContent);
+// The address holds the choice, so that Back, a reload and a link all keep it.
+function pick(name) {
+  picked = names.includes(name) ? name : null;
+  light(picked);
+  const number = names.indexOf(picked);
+  for (const picker of pickers) picker.selectedIndex = number + 1;
+  for (const row of document.querySelectorAll("tr[data-ends]")) {
+    row.hidden = picked !== null && !JSON.parse(row.dataset.ends).includes(picked);
+  }
+  for (const note of document.querySelectorAll(".picked-note")) {
+    note.hidden = picked === null;
+    note.firstElementChild.textContent = picked;
+  }
+  const address = new URL(location);
+  if (picked === null) address.searchParams.delete("show");
+  else address.searchParams.set("show", picked);
+  if (address.href !== location.href) history.replaceState(null, "", address);
+}
 
-function showLinksOf(name) {
-  drawn.arrows.forEach((ends, number) => {
-    for (const part of ["arrow", "lags"]) {
-      document.getElementById(`${part}-${number}`).classList.toggle("faded", name !== null && !ends.includes(name));
-    }
+for (const picker of pickers) {
+  picker.addEventListener("change", () => pick(names[picker.selectedIndex - 1]));
+}
+
+for (const drawing of drawings) {
+  drawing.nodes.forEach((name, number) => {
+    const node = partOf(drawing, "node", number);
+    node.classList.add("node");
+    node.appendChild(document.createElementNS(node.namespaceURI, "title")).textContent = name;
+    node.addEventListener("pointerenter", () => light(name));
+    node.addEventListener("pointerleave", () => light(picked));
+    node.addEventListener("click", () => pick(name === picked ? null : name));
   });
 }
 
-drawn.nodes.forEach((name, number) => {
-  const node = document.getElementById(`node-${number}`);
-  node.appendChild(document.createElementNS(node.namespaceURI, "title")).textContent = name;
-  node.addEventListener("pointerenter", () => showLinksOf(name));
-  node.addEventListener("pointerleave", () => showLinksOf(null));
-});
+addEventListener("popstate", () => pick(picked));
+pick(new URLSearchParams(location.search).get("show"));
