@@ -89,6 +89,45 @@ experiments:
     score_failures: true
     figures: [untidy]
 
+  curved:
+    about: Curved effects and a product, as in curves.yaml.
+    generator: curved
+    settings: {n_steps: 600, n_variables: 6}
+    methods: [discover_default, svar]
+    score_failures: true
+    figures: [curves]
+
+  mixed:
+    about: Numbers, switches, counts, amounts, categories and an angle, as in curves.yaml.
+    generator: mixed
+    settings: {n_steps: 800, n_variables: 6}
+    methods: [discover_default, correlation]
+    score_failures: true
+    figures: [mixed_columns]
+
+  regimes:
+    about: Graphs that change over time, as in regimes.yaml.
+    generator: regimes
+    settings: {n_steps: 1500, n_variables: 6}
+    grid: {kind: [in_turn, flip, steady]}
+    together: [kind]
+    seeds: 2
+    seed_block: 2
+    methods: [discover_default, svar]
+    score_failures: true
+    figures: [regimes]
+
+  delayed_drivers:
+    about: A hidden driver that reaches each variable after its own delay, as in drivers.yaml.
+    generator: delayed_drivers
+    grid: {n_variables: [8, 12]}
+    together: [n_variables]
+    seeds: 2
+    seed_block: 2
+    methods: [discover_default, svar_no_drivers]
+    score_failures: true
+    figures: [delayed_drivers]
+
   din:
     about: The influence networks paper's experiment, with 4 processes in place of 10.
     generator: influence

@@ -71,6 +71,19 @@ def by_kind(of: str, show: str, further: list[str] | None = None, **rest: Any) -
     return table.rename(columns=lambda name: METHODS[name]["label"]).reset_index(names="kind")
 
 
+def medians(of: str, show: list[str], by: list[str], **rest: Any) -> pd.DataFrame:
+    groups = scores_of(of, **rest).groupby([*by, "method"], sort=False)
+    return groups[show].median().reset_index().sort_values(by, kind="stable")
+
+
+def choices(of: str, by: list[str], **rest: Any) -> pd.DataFrame:
+    """How often each model was returned, and how often with a hidden cause."""
+    scores = scores_of(of, **rest)
+    chosen = pd.get_dummies(scores["chosen"].fillna("failed"), dtype=int)
+    counts = chosen.assign(**{"with a hidden cause": (scores["any_driver"] == 1).astype(int)})
+    return counts.groupby([scores[axis] for axis in by], sort=False).sum().reset_index()
+
+
 def gains(of: str, methods: list[str], rivals: list[str] = RIVALS, **rest: Any) -> pd.DataFrame:
     scores, rows = scores_of(of, **rest), []
     for method in methods:
@@ -129,7 +142,7 @@ def refreshed(block: re.Match[str]) -> str:
     [(kind, arguments)] = yaml.safe_load(block[1]).items()
     if not is_wanted(arguments["of"].split("/")[0]):
         return block[0]
-    makers = {"means": means, "grid": grid, "by_kind": by_kind, "gains": gains, "costs": costs}
+    makers = {it.__name__: it for it in (means, medians, grid, by_kind, choices, gains, costs)}
     try:
         table = makers[kind](**arguments)
     except FileNotFoundError:

@@ -60,7 +60,7 @@ hidden_drivers:
   where: {edges: [true]}
 untidy:
   title: Untidy tables
-  caption: >-
+  caption: &pairs_caption >-
     Means with one standard error, over ordered pairs at any lag. A fit that is refused, fails or
     times out has an F1 of 0.
   kind: dots
@@ -74,6 +74,45 @@ untidy_no_edges:
   x: kind
   y: [false_edges, adjusted]
   log: [false_edges]
+curves: &pairs
+  title: Effects that are not straight lines
+  caption: *pairs_caption
+  kind: bars
+  y: [f1, false_edges, seconds]
+  log: [seconds]
+mixed_columns:
+  <<: *pairs
+  title: Numbers, switches, counts, amounts, categories and an angle
+structures:
+  <<: *pairs
+  title: Small structures with curved effects
+  x: kind
+  y: [f1, false_edges]
+lorenz96:
+  <<: *pairs
+  title: Lorenz-96
+  x: forcing
+  y: [f1, false_edges]
+regimes:
+  title: Graphs that change over time
+  caption: >-
+    Means with one standard error. F1 is that of the graph in force, averaged over rows. A method
+    with one graph has it in every row.
+  kind: bars
+  x: kind
+  y: [f1, right_regimes]
+delayed_drivers:
+  title: A hidden driver that reaches each variable after its own delay
+  caption: *pairs_caption
+  kind: lines
+  x: n_variables
+  y: [f1, false_edges]
+small_drivers:
+  title: Hidden drivers of two or three variables
+  caption: Means with one standard error. A driven pair is two variables that share a driver.
+  kind: bars
+  x: reach
+  y: [f1, driven_edges, pair_recall, false_pairs]
 din_2:
   title: Influence networks Figure 2, KL divergence from the truth
   caption: Over the observed variables of held-out sequences. Means with one standard deviation.

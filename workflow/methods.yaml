@@ -49,6 +49,14 @@ discover_default:
   label: discover, no options
   colour: "#0072b2"
   settings: {lags: null}
+discover_2:
+  <<: *discover
+  label: discover, max_lags 2
+  settings: {lags: null, max_lags: 2}
+discover_5:
+  <<: *discover
+  label: discover, max_lags 5
+  settings: {lags: null, max_lags: 5}
 discover_unadjusted:
   <<: *discover
   label: discover, unadjusted
@@ -87,12 +95,57 @@ dynotears:
   function: lagwise.study.baselines.dynotears:fit
   environment: causalnex
   effort: 60
-pcmci:
+pcmci: &pcmci
   label: PCMCI+
   colour: "#8c6d31"
   function: lagwise.study.baselines.pcmci:fit
   environment: tigramite
   effort: 60
+lpcmci: &lpcmci
+  <<: *pcmci
+  label: LPCMCI, default
+  colour: "#d55e00"
+  function: lagwise.study.baselines.pcmci:fit_latent
+  effort: 300
+lpcmci_strict:
+  <<: *lpcmci
+  label: LPCMCI at 0.001
+  colour: "#cc79a7"
+  settings: {alpha: 0.001}
+rpcmci: &rpcmci
+  label: RPCMCI, default
+  colour: "#d55e00"
+  function: lagwise.study.baselines.rpcmci:fit
+  environment: rpcmci
+  told: [regimes]
+  effort: 1800
+rpcmci_once:
+  <<: *rpcmci
+  label: RPCMCI, one annealing
+  colour: "#cc79a7"
+  settings: {n_annealings: 1}
+castor: &castor
+  label: CASTOR, default
+  colour: "#6a3d9a"
+  function: lagwise.study.baselines.castor:fit
+  environment: castor
+  effort: 60
+castor_sensitive:
+  <<: *castor
+  label: CASTOR, threshold 0.15
+  colour: "#b39ddb"
+  settings: {window: 500, edge_threshold: 0.15}
+cdnots: &cdnots
+  label: CDNOTS+ with RCoT, default
+  colour: "#d55e00"
+  function: lagwise.study.baselines.cdnots:fit
+  environment: causalts
+  effort: 120
+cdnots_stationary:
+  <<: *cdnots
+  label: CDNOTS+ with RCoT, no time node
+  colour: "#cc79a7"
+  settings: {time_node: false}
 
 # Controls
 correlation:
