@@ -21,6 +21,7 @@ from lagwise.estimator.base import Estimator
 from lagwise.estimator.pictures import Course, Curve, Graphs, Surface
 from lagwise.estimator.traits import Section, Traits
 from lagwise.report import results
+from lagwise.report.arrows import arrows_of
 from lagwise.report.drawing import HIDDEN, NEGATIVE, POSITIVE, UNSIGNED
 from lagwise.report.gallery import MOST_SMALL, exhibits_of
 from lagwise.report.panels import plot_lag_maps
@@ -35,7 +36,7 @@ EDGES = pd.DataFrame(
         (BOLD, MATHS, 0, -0.01, 0.9, False, "U shape", (1,)),
         (MATHS, "rain", 0, 0.2, 0.2, True, "saturating", (0, 1)),
         ("rainfall", LONG, 1, 0.6, 0.5, True, "line", (0, 1)),
-        ("rainfall", LONG, 2, -0.4, -0.3, True, "line", (0, 1)),
+        ("rainfall", LONG, 2, -0.7, -0.6, True, "line", (0, 1)),
         ("sky", LONG, 1, np.nan, 0.4, False, "by level", (0,)),
     ],
     columns=COLUMNS,
@@ -145,6 +146,15 @@ def test_an_arrow_has_the_colour_of_a_sign_only_if_all_of_it_has_that_sign(findi
     }
     assert findings.diagram.pairs[0] == (BOLD, MATHS)
     assert f'U shape", color="{UNSIGNED}"' in (folder / "graph.dot").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("weights", "sign"),
+    [([2, -1.5, 0.1], 1), ([-0.3, -0.3, 0.5], -1), ([0.3, -0.5, 0.4], 0), ([0.3, 0.3, np.nan], 0)],
+)
+def test_a_pair_has_the_sign_that_a_lasting_rise_keeps(weights, sign):
+    edges = EDGES.loc[[0, 0, 0]].assign(lag=[2, 1, 0], weight=weights[::-1])
+    assert arrows_of(edges.reset_index(), True)["sign"].tolist() == [sign]
 
 
 def test_further_columns_and_hidden_causes_reach_every_output(findings, page, folder):

@@ -51,7 +51,8 @@ def arrows_of(edges: pd.DataFrame, signed: bool) -> pd.DataFrame:
     """One row for each ordered pair of different variables, strongest first.
 
     An arrow has the strength and orientation of its strongest lag, and lists the other lags too
-    unless the graph is crowded. It has a `sign` only if all of its lags have that one.
+    unless the graph is crowded. Its `sign` is the way in which a lasting rise in the cause pushes
+    the effect: that of the running sum of its weights, if this never turns, and else 0.
     """
     edges = edges[edges["cause"] != edges["effect"]].sort_values("lag", kind="stable")
     certainty = edges.get("any_lag", edges.get("probability"))
@@ -60,12 +61,14 @@ def arrows_of(edges: pd.DataFrame, signed: bool) -> pd.DataFrame:
         certainty = (evidence / evidence.median()).clip(upper=1)
     signs = signs_of(edges, signed)
     lags = [f"{lag}{_MARKS[sign] * signed}" for lag, sign in zip(edges["lag"], signs, strict=True)]
-    terms = edges.assign(lags=lags, certainty=certainty.fillna(1), sign=signs)
+    terms = edges.assign(lags=lags, certainty=certainty.fillna(1))
     pairs = terms.groupby(["cause", "effect"])
     if pairs.ngroups <= MOST_FULL_LABELS:
         terms["lags"] = pairs["lags"].transform(" ".join)
     terms["certainty"] = pairs["certainty"].transform("max")
-    terms["sign"] = signs * (pairs["sign"].transform("nunique") == 1)
+    pushes = terms.assign(sign=np.sign(pairs["weight"].cumsum().fillna(0)) * np.abs(signs))
+    ways = pushes.groupby(["cause", "effect"])["sign"]
+    terms["sign"] = (pushes["sign"] * (ways.transform("nunique") == 1)).astype(int)
     terms = terms.sort_values("strength", key=abs, ascending=False, kind="stable")
     return terms.drop_duplicates(["cause", "effect"], ignore_index=True)
 

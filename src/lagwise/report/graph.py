@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend_handler import HandlerPatch
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
+from matplotlib.patheffects import AbstractPathEffect
 
 from lagwise.report.arrows import Diagram, Stroke
 from lagwise.report.drawing import INK, drawing_style, measure
@@ -150,8 +152,19 @@ def _curve(route: np.ndarray, flow: int) -> Path:
     return Path([*vertices, route[-1]], codes)
 
 
+class _WholeHeads(AbstractPathEffect):
+    """Dashes would fray the heads, which are the parts that are filled."""
+
+    def draw_path(
+        self, renderer: Any, gc: Any, tpath: Any, affine: Any, rgbFace: Any = None
+    ) -> None:
+        if rgbFace is not None:
+            gc.set_dashes(0, None)
+        renderer.draw_path(gc, tpath, affine, rgbFace)
+
+
 def _arrow(stroke: Stroke, path: Path) -> FancyArrowPatch:
-    heads = "-", "-|>,head_length=5,head_width=2.2", "<|-|>,head_length=6,head_width=2.6"
+    heads = "-", "-|>,head_length=5,head_width=2.2", "<|-|>,head_length=5,head_width=2.2"
     return FancyArrowPatch(
         path=path,
         arrowstyle=heads[stroke.heads],
@@ -160,6 +173,7 @@ def _arrow(stroke: Stroke, path: Path) -> FancyArrowPatch:
         color=stroke.colour,
         joinstyle="miter",
         capstyle="butt",
+        path_effects=[_WholeHeads()] * stroke.dashed,
         clip_on=False,
     )
 
