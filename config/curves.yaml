@@ -9,7 +9,7 @@ experiments:
     generator: curved
     settings: {n_steps: 1000, lags: 2, n_variables: 10, n_curves: 12, n_products: 2}
     methods: [discover_default, discover_2, svar, cdnots, cdnots_stationary, pcmci]
-    up_to: {cdnots: &few {seeds: 3}, cdnots_stationary: *few, pcmci: *few}
+    up_to: {cdnots: &few {seeds: 3}, cdnots_stationary: *few}
     score_failures: true
     figures: [curves]
 
@@ -18,7 +18,7 @@ experiments:
     generator: mixed
     settings: {n_steps: 1500, lags: 2, n_variables: 10, n_edges: 12}
     methods: [discover_default, cdnots_stationary, pcmci]
-    up_to: &peers {cdnots_stationary: *few, pcmci: *few}
+    up_to: &peers {cdnots_stationary: *few}
     score_failures: true
     figures: [mixed_columns]
 

@@ -21,7 +21,7 @@ def run(job: Job, inputs: list[str], outputs: list[str]) -> None:
         Path(outputs[0]).parent,
         *series_and_model(*inputs[:2]),
         replicates=pd.concat(blocks, ignore_index=True) if blocks else None,
-        title=job["name"],
+        title=f"Causal graph of {job['name']}",
         reproduce=yaml.safe_dump(entry, allow_unicode=True, default_flow_style=None),
         provenance=ImportedTable(Options.of(job["options"])).provenance(),
         overwrite=True,
