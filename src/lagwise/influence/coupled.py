@@ -15,7 +15,7 @@ from lagwise.influence.contrasts import (
     basis,
     own_terms,
 )
-from lagwise.influence.evidence import Links, Moments
+from lagwise.influence.evidence import Links, Moments, excess_evidence
 from lagwise.influence.gibbs import (
     NO_TRACE,
     Sampler,
@@ -177,7 +177,7 @@ class Coupled:
             mimicked = self.tilt.regressors.explained(features)
             features -= mimicked
             gradient -= contrasts.cross(mimicked, residuals, lags)
-        return Moments(features, residuals, gradient)
+        return Moments(features, residuals, gradient).within_strata(contrasts)
 
     def main_effects(self) -> list[Weights]:
         """The weights, with what the first slice's table adds to each same-slice input."""
@@ -199,8 +199,7 @@ class Coupled:
                 if (chain, stage) not in self.deviations:
                     sums[stage] += table_evidence(self.misfit[:, self.wiring.span(chain, stage)])
         signal, trace, square = sums[(sums[:, 1:] > 0).all(axis=1)].T
-        ratio = np.maximum(signal / trace, 0)
-        return float(np.sum(trace**2 / square * (ratio - np.log1p(ratio))) / 2 - TABLE_ODDS)
+        return float(excess_evidence(signal / trace, trace**2 / square).sum() - TABLE_ODDS)
 
     def network(self) -> Network:
         families = []

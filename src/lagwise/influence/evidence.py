@@ -65,6 +65,17 @@ class Moments:
     residuals: np.ndarray
     gradient: np.ndarray
 
+    def within_strata(self, contrasts: Contrasts) -> "Moments":
+        """Without what the opening slices' own base rates would add to the evidence for a link."""
+        readings = contrasts.readings
+        if not readings.strata.any():
+            return self
+        means = readings.stratum_means(self.residuals)
+        means[-1] = 0  # the constant's line counts rows, and is no residual
+        shared = contrasts.cross(self.features, means, len(self.gradient) - 2)
+        swings = readings.stratum_means(self.features) - self.features.mean(axis=1, keepdims=True)
+        return Moments(self.features - swings, self.residuals - means, self.gradient - shared)
+
 
 def independent_moments(chains: list[Chain], contrasts: Contrasts, lags: int) -> Moments:
     """Exact, as the posteriors of uncoupled chains factorise."""
@@ -76,7 +87,8 @@ def independent_moments(chains: list[Chain], contrasts: Contrasts, lags: int) ->
         forecast[readings.bounds[:-1]] = chain.start
         innovations.append(belief - forecast)
     features, residuals = contrasts.of_laws(beliefs), contrasts.of_laws(innovations)
-    return Moments(features, residuals, contrasts.cross(features, residuals, lags))
+    gradient = contrasts.cross(features, residuals, lags)
+    return Moments(features, residuals, gradient).within_strata(contrasts)
 
 
 def screen(moments: Moments, contrasts: Contrasts, lags: int) -> np.ndarray:
@@ -93,6 +105,12 @@ def screen(moments: Moments, contrasts: Contrasts, lags: int) -> np.ndarray:
     evidence = np.add.reduceat(np.add.reduceat(evidence, starts, axis=1), starts, axis=2)
     single = np.where(np.array(counts)[:, None, None] > FEWEST_ROWS, evidence, -np.inf).max(axis=0)
     return np.maximum(evidence[:-1].sum(axis=0), single - ONE_DELAY_PENALTY).T[:-1, :-1]
+
+
+def excess_evidence(ratio: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """The log odds for effects that raise the mean of `freedom` squared deviates by `ratio`."""
+    ratio = np.maximum(ratio, 0)
+    return freedom * (ratio - np.log1p(ratio)) / 2
 
 
 def _thin(sizes: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lagwise.influence.chains import Chain, cross_table, run_em, start_chain
 from lagwise.influence.problem import Problem
-from lagwise.influence.readings import Readings
+from lagwise.influence.readings import GAP, Readings
 
 # Limits on cost.
 ROWS_FOR_GROUPING = 6_000
@@ -36,8 +36,12 @@ def emission_prior(emissions: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
 def dependence(readings: Readings, first: int, second: int) -> float:
     """The G statistic of two columns within a slice, as a normal deviate (Wilson-Hilferty)."""
     shape = readings.n_symbols[first], readings.n_symbols[second]
-    counts = cross_table(readings.symbols[first], readings.symbols[second], shape)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
+    n_strata, lead = readings.strata.max() + 1, readings.symbols[first]
+    lead = np.where(lead == GAP, GAP, readings.strata * shape[0] + lead)
+    parts = cross_table(lead, readings.symbols[second], (n_strata * shape[0], shape[1]))
+    parts = parts.reshape(n_strata, *shape)
+    shares = parts.sum(axis=2) / np.maximum(parts.sum(axis=(1, 2)), 1)[:, None]
+    counts, expected = parts.sum(axis=0), shares.T @ parts.sum(axis=1)
     seen, freedom = counts > 0, (shape[0] - 1) * (shape[1] - 1)
     statistic = 2 * counts[seen] @ np.log(counts[seen] / expected[seen])
     return (np.cbrt(statistic / freedom) - 1 + 2 / (9 * freedom)) / np.sqrt(2 / (9 * freedom))

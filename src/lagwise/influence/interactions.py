@@ -13,10 +13,13 @@ from lagwise.influence.search import DELAYED, INSTANT, instant_ancestors, kind_o
 N_WINDOWS = 4_000  # its size is a judgement
 
 
-def interaction_gains(network: Network, windows: np.ndarray, tilts: list[np.ndarray]) -> np.ndarray:
+def interaction_gains(
+    network: Network, windows: np.ndarray, tilts: list[np.ndarray], strata: np.ndarray
+) -> np.ndarray:
     """Delay x child x parent: the BIC gain of a table over the child's last state and the parent.
 
-    The table multiplies what `network` forecasts for the last slice of `windows`.
+    The table multiplies what `network` forecasts for the last slice of `windows`, once that is
+    brought to the rates of each of their `strata`.
     """
     n_windows, step = len(windows), windows.shape[1] - 1
     sizes = network.sizes
@@ -24,6 +27,11 @@ def interaction_gains(network: Network, windows: np.ndarray, tilts: list[np.ndar
     forecasts = np.zeros_like(one_hot[:, step])
     for chain, family in enumerate(network.families):
         forecasts[:, chain, : family.n_states] = family.rows(windows, step, tilts[chain])
+        groups = strata * sizes.max() + windows[:, step - 1, chain]
+        members = np.eye(groups.max() + 1, dtype=np.float32)[groups]
+        seen, expected = (members.T @ it[:, chain] + 1e-6 for it in (one_hot[:, step], forecasts))
+        forecasts[:, chain] *= (seen / expected)[groups]
+        forecasts[:, chain] /= forecasts[:, chain].sum(axis=1, keepdims=True)
 
     def fit(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
         return (seen * np.log((seen + 1e-6) / (expected + 1e-6))).sum(axis=-1)
@@ -61,7 +69,8 @@ def add_interactions(
     for effect, parents in enumerate(graph):
         for cause, _ in parents:
             free[:, effect, cause] = free[:, cause, effect] = False
-    gains = interaction_gains(network, windows, split_tilt(tilt, network.sizes, ends))
+    tilts = split_tilt(tilt, network.sizes, ends)
+    gains = interaction_gains(network, windows, tilts, problem.readings.strata[ends])
     gains = gains[: lags + 1] * free[:, owners[:, None], owners]
     found: dict[tuple[int, int], float] = {}
     for lag, chain, parent in sorted(np.argwhere(gains > 0).tolist(), key=lambda i: -gains[*i]):

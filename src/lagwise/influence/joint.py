@@ -1,7 +1,5 @@
 """The default method: additive influence chosen by soft evidence, and tables where they pay."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from lagwise.influence.chains import Chain
@@ -13,6 +11,7 @@ from lagwise.influence.interactions import add_interactions
 from lagwise.influence.linking import Revision, first_structure
 from lagwise.influence.problem import Problem, Solution
 from lagwise.influence.search import Graph
+from lagwise.influence.turning import Turning
 
 # Limits on cost.
 MOST_ROUNDS = 6
@@ -35,11 +34,7 @@ def fit_joint(problem: Problem) -> Solution:
     solution, n_edges, suspects = _learn(problem, chains, owners, rng)
     if not suspects:
         return solution
-    allowed = problem.knowledge.allowed.copy()
-    for edge in suspects:
-        allowed[0][edge] = False
-    turned = replace(problem, knowledge=replace(problem.knowledge, allowed=allowed))
-    rival, n_rival_edges, _ = _learn(turned, chains, owners, rng)
+    rival, n_rival_edges, _ = _learn(problem.without_instant(suspects), chains, owners, rng)
     return rival if n_rival_edges < n_edges else solution
 
 
@@ -78,7 +73,11 @@ def _learn(
         lag_scores[depth] = trial.gain
 
     history, doubtful, notes = [], {}, []
+    turning, weights = Turning(chains, owners, problem.readings, lags), model.weights
     for done in range(MOST_ROUNDS + 1):
+        if backward := turning.backward_edges(problem, revision.structure):
+            problem = problem.without_instant(backward)
+            revision = Revision(problem, lags, owners, structure, moments, contrasts, weights)
         found = revision.structure
         history.append(revision.gain)
         support, changed = revision.support(), _pairs(found.graph) ^ _pairs(structure.graph)

@@ -1,6 +1,7 @@
 """What both methods are given, and what they hand back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -59,6 +60,13 @@ class Problem:
         named = np.flatnonzero(self.knowledge.required.any(axis=(1, 2)))
         soonest = self.knowledge.allowed[1:, self.knowledge.required_pairs].argmax(axis=0) + 1
         return range(max([1, *named, *soonest]), self.lags + 1)
+
+    def without_instant(self, edges: list[tuple[int, int]]) -> Self:
+        """The same, but that each (effect, cause) of `edges` may act only after a delay."""
+        allowed = self.knowledge.allowed.copy()
+        for edge in edges:
+            allowed[0][edge] = False
+        return replace(self, knowledge=replace(self.knowledge, allowed=allowed))
 
     def states_for(self, leaves: tuple[int, ...]) -> int:
         widest = int(self.readings.n_symbols[list(leaves)].max())

@@ -9,6 +9,8 @@ import numpy as np
 from lagwise.core.series import positions_within
 
 GAP = -1
+# Judgements: the first slices that may have laws of their own, and the recordings that each needs.
+OPENING_SLICES, FEWEST_RECORDINGS = 8, 20
 NO_TILT = np.empty((0, 0), np.float32)
 
 
@@ -54,6 +56,20 @@ class Readings:
     @cached_property
     def positions(self) -> np.ndarray:
         return positions_within(self.bounds)
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """For each row, which of the opening slices it is; all later ones share the last number.
+
+        Chains that are still settling from their start move together, though unrelated.
+        """
+        common = np.bincount(self.positions)[:OPENING_SLICES] >= FEWEST_RECORDINGS
+        return np.minimum(self.positions, np.count_nonzero(common))
+
+    def stratum_means(self, values: np.ndarray) -> np.ndarray:
+        """`values` (lines x rows) with each replaced by the mean of its stratum."""
+        members = np.eye(self.strata.max() + 1, dtype=values.dtype)[self.strata]
+        return (values @ members / members.sum(axis=0)) @ members.T
 
     def take(self, rows: np.ndarray) -> Self:
         """The given rising rows; each break in them starts a recording."""
