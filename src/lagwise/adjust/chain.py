@@ -173,17 +173,17 @@ class Adjusted:
         return Adjusted(stages[0], self.transforms, stages)
 
 
-def continued(opening: Series, transforms: Sequence[Transform], values: np.ndarray) -> np.ndarray:
-    """`values[..., step, variable]` from `opening` on, before the fitted table's `transforms`.
+def continued(opening: Series, transforms: Sequence[Transform], n_steps: int) -> Adjusted:
+    """`n_steps` rows from `opening` on, through the fitted table's `transforms`.
 
     They are taken as they were adapted to that table: a row or two could not tell its level.
     """
-    n_steps, used = values.shape[-2], tuple(it for it in transforms if it.among(opening.variables))
+    used = tuple(it for it in transforms if it.among(opening.variables))
     stages = [opening.take(np.arange(min(opening.n_steps, n_steps)))]
     stages[0] = stages[0].extended(n_steps - stages[0].n_steps)
     for transform in used:
         stages.append(transform.apply(stages[-1]))
-    return Adjusted(stages[0], used, tuple(stages)).restore(values)
+    return Adjusted(stages[0], used, tuple(stages))
 
 
 def _options(transforms: Sequence[Transform]) -> str:

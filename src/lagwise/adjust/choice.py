@@ -1,6 +1,6 @@
 """The choice of a table's adjustments: faults, logs, differences and a baseline, in that order."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from lagwise.adjust.search import BaselineSearch
 from lagwise.adjust.skew import multiplicative_columns
 from lagwise.adjust.unit_roots import integrated_columns
 from lagwise.core.series import Series
+from lagwise.core.settings import Kind
 from lagwise.core.transform import Transform
 from lagwise.regression.guards.redundancy import find_combination, find_copy
 
@@ -49,10 +50,16 @@ def believed(series: Series, columns: Sequence[str]) -> Series:
     return part.hiding(hidden) if hidden.any() else part
 
 
-def choose_adjustments(series: Series, columns: Sequence[str], kinds: Collection[str]) -> Adjusted:
+def choose_adjustments(
+    series: Series,
+    columns: Sequence[str],
+    kinds: Collection[str],
+    kinds_of: Callable[[Series], Mapping[str, Kind]] = lambda _: {},
+) -> Adjusted:
     """`series` after those of the `kinds` of transform that its `columns` call for.
 
-    What the user asked for stands: a column that was logged or differenced is not so again.
+    What the user asked for stands: a column that was logged or differenced is not so again. Nor
+    is one that `kinds_of` finds not to be continuous, and a category or an angle has no baseline.
     """
     data = Adjusted.of(series)
     if not kinds or not (columns := _varying(series, columns) if columns else []):
@@ -68,6 +75,11 @@ def choose_adjustments(series: Series, columns: Sequence[str], kinds: Collection
         return data
     if "faults" in kinds:
         data = data.then(Faults.found_in(series.select(columns)))
+    discrete = {name: it for name, it in kinds_of(data.series).items() if it != "continuous"}
+    if not (columns := [it for it in columns if discrete.get(it) not in ("category", "angle")]):
+        return data
+    asked["log"] |= set(discrete)
+    asked["difference"] |= set(discrete)
     part = believed(data.series, columns)
     if "log" in kinds:
         free = [name for name in columns if name not in asked["log"] | asked["difference"] - slow]

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from lagwise.core.graphs import reachable
+from lagwise.core.series import Series
 
 
 class Dynamics(ABC):
@@ -79,6 +80,22 @@ class Equations(Dynamics):
     @abstractmethod
     def gaps(self, values: np.ndarray, bounds: np.ndarray) -> GapPosterior:
         """The law of the NaN cells of `values`."""
+
+    def along(self, series: Series) -> Self:
+        """For values that end where the adjusted `series` does, if time itself has a part."""
+        return self
+
+    def readings(self, values: np.ndarray) -> np.ndarray:
+        """The nearest to `values[..., variable]`, in the units passed, that a column can hold."""
+        return values
+
+    def outlook(self, paths: np.ndarray, level: float) -> dict[str, np.ndarray]:
+        """The columns of a forecast, from `paths[path, step, variable]` in the units passed.
+
+        Path 0 has no noise, and so is the mean of a linear model.
+        """
+        low, high = np.quantile(paths[1:], [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return {"mean": paths[0], "low": low, "high": high}
 
 
 @dataclass(frozen=True, eq=False)

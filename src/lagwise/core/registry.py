@@ -63,6 +63,7 @@ MODELS = {
     "discover": Model("lagwise.discovery:discover", "regression"),
     "cgp": Model("lagwise.cgp.estimator:CGPLiNGAM", "regression"),
     "svar": Model("lagwise.svar.estimator:StructuralVAR", "regression"),
+    "nonlinear": Model("lagwise.nonlinear.estimator:NonlinearVAR", "regression"),
     "influence": Model("lagwise.influence.estimator:InfluenceNetwork", "influence", "processes"),
 }
 DEFAULT_MODEL = "discover"

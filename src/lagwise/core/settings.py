@@ -41,6 +41,8 @@ Adjustment = Literal[
     "noise",
 ]
 Adjust = Auto | bool | Sequence[Adjustment]
+Kind = Literal["continuous", "binary", "count", "amount", "category", "angle"]
+Kinds = Mapping[str, Kind] | None
 
 # The entries of these are checked against the data's columns, with messages of their own.
 _NAME = {"type": "string"}

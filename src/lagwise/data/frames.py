@@ -43,11 +43,17 @@ def _from_arrow(column: pd.Series | pd.Index) -> Any:
     return pa.array(column.array).to_pandas(date_as_object=False).array
 
 
+def labelled(frame: pd.DataFrame, categories: dict[str, tuple[str, ...]]) -> pd.DataFrame:
+    """`frame`, with text in place of the codes of these `categories`."""
+    for name, labels in categories.items():
+        frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), labels)
+    return frame
+
+
 def as_frame(series: Series, values: np.ndarray | None = None) -> pd.DataFrame:
     """`series`, or other `values` for its cells, as a table indexed by recording and time."""
     frame = pd.DataFrame(series.values if values is None else values, columns=series.variables)
-    for name, labels in series.categories.items():
-        frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), labels)
+    frame = labelled(frame, series.categories)
     levels = _time_levels(series)
     if len(series.lengths) > 1 and (series.times is None or not series.is_one_record):
         names = np.repeat(series.recordings or np.arange(len(series.lengths)), series.lengths)

@@ -17,7 +17,7 @@ from lagwise.core.clock import Clock
 from lagwise.core.edges import EDGE
 from lagwise.core.errors import InputError, quoted
 from lagwise.core.series import Series
-from lagwise.core.settings import Adjust, Adjustment, names_in
+from lagwise.core.settings import Adjust, Adjustment, Kind, names_in
 from lagwise.core.threads import one_thread
 from lagwise.core.transform import Transform
 from lagwise.core.verdicts import Check
@@ -126,6 +126,7 @@ class Estimator(Conventions, ABC):
         self.scores_: pd.DataFrame
         self.lags_: int
         try:
+            self._note_given(X.stages[0])
             self._fit(series)
             self.scale_: Scale | None = Scale.of(
                 self.without_outliers(series).select(self.measured)
@@ -138,6 +139,13 @@ class Estimator(Conventions, ABC):
     @abstractmethod
     def _fit(self, series: Series) -> None:
         """Set `edges_`, `scores_`, `lags_` and the model's own results."""
+
+    def _note_given(self, series: Series) -> None:
+        """Keep what `_fit` needs of the data as it was before the fit's own adjustments."""
+
+    def kinds_of(self, series: Series) -> dict[str, Kind]:
+        """The kind of each column, for a model that tells them apart."""
+        return {}
 
     def _check_settings(self) -> None:
         for setting in self._settings.values():
@@ -158,7 +166,7 @@ class Estimator(Conventions, ABC):
         self._check_settings()
         series = as_series(data, time=time, recording=recording, wanted=names_in(self.get_params()))
         self._check_kinds(series := self._with_answers(series))
-        return choose_adjustments(series, self._adjustable(series), self.adjusts)
+        return choose_adjustments(series, self._adjustable(series), self.adjusts, self.kinds_of)
 
     def _adjustable(self, series: Series) -> list[str]:
         """The columns that may be adjusted. A table past the model's limits is refused here."""
@@ -171,7 +179,7 @@ class Estimator(Conventions, ABC):
         if series.categories and not self.traits.takes_text:
             raise InputError(
                 f"This model needs numbers, but there is text in {quoted(series.categories)}. "
-                "Either `exclude` it, or give `processes` to fit an influence network."
+                "Either `exclude` it, or use `discover` or NonlinearVAR, which take categories."
             )
 
     # What the rest of lagwise asks of a fitted model
@@ -229,9 +237,14 @@ class Estimator(Conventions, ABC):
         They start where the fitted data did, so they have its cycles and its trend, and the means
         of its first recording.
         """
+        rows = self._new_rows(values.shape[-2], names)
+        return values if rows is None else rows.restore(values)
+
+    def _new_rows(self, n_steps: int, names: Sequence[str]) -> Adjusted | None:
+        """The start of such a recording, if the fit made any adjustment."""
         if not self.chosen_ or self.opening_ is None:
-            return values
-        return continued(self.opening_.select(names), self.chosen_, values)
+            return None
+        return continued(self.opening_.select(names), self.chosen_, n_steps)
 
     def _on_clock(self, data: Any, time: str | None, recording: str | None) -> Series:
         self.require_fit()

@@ -162,8 +162,9 @@ class Bootstrap:
         check_count("horizon", horizon, 0)
         check_share("level", level)
         names = pd.Index(self.model.variables_)
-        matrices = cast(ContinuousModel, self.model).adjacency_matrices_
-        effects = total_effects(matrices, horizon)
+        model = cast(ContinuousModel, self.model)
+        matrices = model.adjacency_matrices_
+        effects = total_effects(matrices, horizon) * model.has_total_effect
         draws = np.zeros((self._n_fits(), np.count_nonzero(effects)))
         for draw, (_, terms) in zip(draws, self._terms().groupby("replicate"), strict=False):
             refit = np.zeros_like(matrices)

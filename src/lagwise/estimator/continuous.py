@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from lagwise.core.errors import quoted
 from lagwise.core.series import Series
 from lagwise.core.threads import one_thread
 from lagwise.core.verdicts import Check
-from lagwise.data.frames import as_frame
+from lagwise.data.frames import as_frame, labelled
 from lagwise.estimator.base import Estimator
 from lagwise.estimator.traits import Traits
 from lagwise.inference import checks, effects, forecasts
@@ -116,6 +116,7 @@ class ContinuousModel(Estimator):
         """
         self.require_fit()
         totals = effects.total_effects(self.adjacency_matrices_, horizon)
+        totals *= self.has_total_effect
         direct = np.zeros_like(totals)
         direct[: len(self.adjacency_matrices_)] = self.adjacency_matrices_[: horizon + 1]
         return effects.effect_table(totals, self.variables_, direct=direct[totals != 0])
@@ -148,7 +149,7 @@ class ContinuousModel(Estimator):
         (500, 2)
         """
         series = self.adjusted(data, self.modelled, time=time, recording=recording).series
-        return as_frame(series, self.equations.residuals(series.values, series.bounds))
+        return as_frame(replace(series, categories={}), self._residuals(series))
 
     @one_thread()
     def impute(
@@ -268,8 +269,29 @@ class ContinuousModel(Estimator):
         (100, 2)
         """
         names, rng = self.modelled, np.random.default_rng(random_state)
-        values = forecasts.sample(self.equations, n_steps, rng)
-        return pd.DataFrame(self._as_given(values[None], names)[0], columns=names)
+        forecasts.check_sample(n_steps, len(names))
+        rows = self._new_rows(n_steps, names)
+        values = forecasts.sample(self.equations, n_steps, rng, rows)
+        return labelled(pd.DataFrame(values, columns=names), self.labels)
+
+    @property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """The text of each modelled column that holds codes."""
+        return {}
+
+    @property
+    def unordered(self) -> list[str]:
+        """The modelled columns whose values have no order, and which so have no total effects."""
+        return []
+
+    @property
+    def has_total_effect(self) -> np.ndarray:
+        """`[effect, cause]`."""
+        ordered = ~np.isin(self.variables_, self.unordered)
+        return ordered[:, None] & ordered
+
+    def _residuals(self, series: Series) -> np.ndarray:
+        return self.equations.along(series).residuals(series.values, series.bounds)
 
     def _believed(self, given: Series) -> Adjusted:
         """The modelled columns, with gaps for what the fit would have set aside."""
@@ -279,7 +301,7 @@ class ContinuousModel(Estimator):
     def checks(self, data: Adjusted) -> list[Check]:
         series = self._believed(data.series).series
         kept = data.series.places(series.variables)
-        residuals = self.equations.residuals(series.values, series.bounds)
+        residuals = self._residuals(series)
         if "volatility" in self.allowed_for:
             residuals = steadied(residuals, series.bounds)
         left = Diagnostics.of(series, residuals, self.adjacency_matrices_[:, kept][:, :, kept])

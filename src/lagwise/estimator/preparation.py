@@ -1,6 +1,6 @@
 """From an adjusted series, through the guards, to the columns that a linear model is fitted to."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -74,17 +74,24 @@ def _check_redundancy(values: np.ndarray, names: list[str], cause: str) -> None:
 
 
 def prepare(
-    series: Series, lags: int, *, check_stationarity: bool = True, adjusts: Collection[str] = ()
+    series: Series,
+    lags: int,
+    *,
+    check_stationarity: bool = True,
+    adjusts: Collection[str] = (),
+    unusable: Mapping[str, str] | None = None,
+    spared: Collection[str] = (),
 ) -> Prepared:
     """Run the guards for a model of `lags` lags. What passes them does not depend on `lags`.
 
-    `adjusts` are the kinds of adjustment that were considered for `series`.
+    `adjusts` are the kinds of adjustment that were considered for `series`. `unusable` has the
+    reason for each column to leave out, and `spared` ones can neither be outliers nor drift.
     """
     if (defined := defined_rows(series)) is not None:
         series = series.take(defined)
     check_shape(series, lags)
     fewest = min(max(FEWEST_READINGS, 2 * len(series.variables)), series.n_steps // 2)
-    columns, left_out = np.array(series.values.T, order="C"), {}
+    columns, left_out = np.array(series.values.T, order="C"), dict(unusable or {})
     for name, column in zip(series.variables, columns, strict=True):
         if reason := _why_useless(column[~np.isnan(column)], fewest):
             left_out[name] = reason
@@ -92,13 +99,15 @@ def prepare(
     if not names:
         name, reason = next(iter(left_out.items()))
         raise InputError(f"No column can be modelled. Of {name!r}, for one: {reason}.")
-    screen = Outliers(tuple(names), follows_up="faults" in adjusts).fit(
-        replace(series, values=columns.T)
-    )
+    screen = Outliers(
+        tuple(it for it in names if it not in spared), follows_up="faults" in adjusts
+    ).fit(replace(series, values=columns.T))
     found: list[tuple[int, str, float]] = []
     kept, units = series.places(names), []
     columns = columns[kept]
-    for name, column, rows in zip(names, columns, screen.rows, strict=True):
+    outlying = dict(zip(screen.columns, screen.rows, strict=True))
+    for name, column in zip(names, columns, strict=True):
+        rows = outlying.get(name, np.zeros(0, dtype=int))
         steps = rows if defined is None else defined[rows]
         found += zip(steps.tolist(), [name] * len(rows), column[rows], strict=True)
         column[rows] = np.nan
@@ -109,7 +118,7 @@ def prepare(
     # A unit root that the adjustments left in place is one whose level has effects.
     find = find_explosions if "difference" in adjusts else find_drifts
     for name, drift in zip(names, find(columns, series.bounds), strict=True):
-        if drift:
+        if drift and name not in spared:
             drifts.setdefault(drift, []).append(name)
     notes = _drift_notes(drifts, check_stationarity)
     values = np.ascontiguousarray(columns.T)

@@ -48,7 +48,8 @@ class Section:
     Attributes
     ----------
     place
-        The part of the report that it joins: "lags", "effects" or "model".
+        The part of the report that it joins: "graph" (under the main graph), "shapes" (after the
+        edges), "lags", "effects" or "model".
     folded
         Whether the table is hidden behind the text until it is opened.
     pictures

@@ -32,20 +32,20 @@ def forecast(
     check_cells("steps", steps, FORECAST_PATHS * size)
     check_cells("The steps since a column's last reading", n_last, FORECAST_PATHS * size)
     recent = series.values[-(n_last + LOOK_BACK) :]
+    equations = equations.along(series)
     gaps = equations.gaps(recent, np.array([0, len(recent)]))
-    # Path 0 has no noise, and so is the mean.
     drawn = (gaps.draw(rng, FORECAST_PATHS // BATCHES)[:, -n_last:].copy() for _ in range(BATCHES))
     starts = np.concatenate([gaps.mean[None, -n_last:], *drawn])
     noise = _future_noise(equations, series, rng, steps * FORECAST_PATHS).reshape(steps, -1, size)
     noise = np.pad(noise.swapaxes(0, 1), ((1, 0), (0, 0), (0, 0)))
-    paths = equations.simulate(starts[:, -lags:], noise)
+    ahead = data.ahead(n_last, steps)
+    paths = equations.along(ahead.series).simulate(starts[:, -lags:], noise)
     if data.transforms:
-        paths = data.ahead(n_last, steps).restore(np.hstack([starts, paths]))[:, n_last:]
-    low, high = np.quantile(paths[1:], [(1 - level) / 2, (1 + level) / 2], axis=0)
+        paths = ahead.restore(np.hstack([starts, paths]))[:, n_last:]
     index = pd.MultiIndex.from_product(
         [range(1, steps + 1), series.variables], names=["step", "variable"]
     )
-    columns = {"mean": paths[0].ravel(), "low": low.ravel(), "high": high.ravel()}
+    columns = {name: it.ravel() for name, it in equations.outlook(paths, level).items()}
     return pd.DataFrame(columns, index).reset_index()
 
 
@@ -62,16 +62,24 @@ def _future_noise(
 
 def impute(equations: Equations, data: Adjusted) -> np.ndarray:
     """The readings, with each gap at its mean given all that was seen."""
-    given = data.stages[0].values
-    filled = data.restore(equations.gaps(data.series.values, data.series.bounds).mean)
+    given, series = data.stages[0].values, data.series
+    gaps = equations.along(series).gaps(series.values, series.bounds)
+    filled = equations.readings(data.restore(gaps.mean))
     return np.where(np.isnan(given), filled, given)
 
 
-def sample(equations: Equations, n_steps: int, rng: np.random.Generator) -> np.ndarray:
-    """steps x variables, driven by the fitted noise."""
+def check_sample(n_steps: int, size: int) -> None:
     check_count("n_steps", n_steps)
-    check_cells("n_steps", n_steps, len(equations.rest))
+    check_cells("n_steps", n_steps, size)
+
+
+def sample(
+    equations: Equations, n_steps: int, rng: np.random.Generator, rows: Adjusted | None = None
+) -> np.ndarray:
+    """steps x variables, driven by the fitted noise, and with the adjustments of `rows` undone."""
     start = np.tile(equations.rest, (1, equations.lags, 1))
-    return equations.simulate(start, equations.draw_noise(rng, BURN_IN + n_steps)[None])[
-        0, BURN_IN:
-    ]
+    noise = equations.draw_noise(rng, BURN_IN + n_steps)[None]
+    if rows is None:
+        return equations.readings(equations.simulate(start, noise)[0, BURN_IN:])
+    values = equations.along(rows.series).simulate(start, noise)[:, BURN_IN:]
+    return equations.readings(rows.restore(values)[0])

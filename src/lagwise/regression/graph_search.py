@@ -43,12 +43,16 @@ class GraphSearch(ReversalSearch):
     ) -> None:
         super().__init__(order, knowledge.required[0], DEPTH)
         self.design, self.knowledge = design, knowledge
-        self.covariance = design.moments.covariance if covariance is None else covariance
+        self._covariance = covariance
         self._regressions = regressions or Regressions(
             design, self.covariance, design.n_rows, CHANCE_GAIN
         )
         self._margins = np.zeros((2, len(order), len(order)))
         self.repenalise(penalties, start)
+
+    @property
+    def covariance(self) -> np.ndarray:
+        return self.design.moments.covariance if self._covariance is None else self._covariance
 
     @property
     def kept(self) -> np.ndarray:

@@ -8,6 +8,8 @@ import numpy as np
 from lagwise.regression.design import Design
 from lagwise.regression.moments import side_by_side
 
+FIRM_SHARE = 0.7  # set on simulations: of its penalty, which a term must earn without its best row
+
 
 def evidence_without_best_row(design: Design, matrices: np.ndarray) -> np.ndarray:
     """`[effect, term]`: what each non-zero term adds, without the row that favours it most."""

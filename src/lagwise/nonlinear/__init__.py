@@ -1,0 +1,1 @@
+"""The nonlinear VAR: curves, products, switches, counts and categories."""

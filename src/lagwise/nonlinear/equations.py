@@ -1,0 +1,149 @@
+"""The equations of a fitted nonlinear model, in the units of its data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from lagwise.core.equations import Equations, GapPosterior
+from lagwise.core.series import Series
+from lagwise.core.tags import stored
+from lagwise.core.windows import window_rows
+from lagwise.nonlinear.coded import baselines_of, coded_values
+from lagwise.nonlinear.columns import Column
+from lagwise.nonlinear.gaps import GapSampler, SampledGaps
+from lagwise.nonlinear.tables import TabledEquation
+
+
+@stored("curved_equations")
+@dataclass(frozen=True, eq=False)
+class CurvedEquations(Equations):
+    """One of the `equations` for each of the `columns`, which `order` lists with causes first.
+
+    Attributes
+    ----------
+    typical
+        `[0]`, `[1]` and `[2]`: each coded column's mean, deviation and autocorrelation.
+    known_places, known_scale
+        As in `Coded`. The known series are numbered after the columns.
+    baselines
+        steps x variables, on the rows at hand; they end where those do.
+    """
+
+    columns: tuple[Column, ...]
+    equations: tuple[TabledEquation, ...]
+    order: np.ndarray
+    reach: int
+    typical: np.ndarray
+    known_places: np.ndarray
+    known_scale: np.ndarray
+    baselines: np.ndarray | None = None
+
+    @property
+    def lags(self) -> int:
+        return self.reach
+
+    def along(self, series: Series) -> Self:
+        return replace(self, baselines=baselines_of(series)) if len(self.known_places) else self
+
+    def _baselines(self, n_steps: int) -> np.ndarray:
+        """Of the last `n_steps`. Any before the rows at hand are like the first."""
+        if self.baselines is None:
+            return np.zeros((n_steps, len(self.columns)))
+        return self.baselines[(np.arange(-n_steps, 0) + len(self.baselines)).clip(0)]
+
+    def _with_known(self, values: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        known = baselines[:, self.known_places] / self.known_scale
+        known = np.broadcast_to(known, (*values.shape[:-1], known.shape[1]))
+        return np.concatenate([values, known], axis=-1)
+
+    def _coded(self, values: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        return self._with_known(coded_values(self.columns, values, baselines), baselines)
+
+    def _adjusted(self, coded: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        parts = (
+            column.readings(coded[..., place]) - baselines[:, place] * (column.kind != "continuous")
+            for place, column in enumerate(self.columns)
+        )
+        return np.stack(list(parts), axis=-1)
+
+    @cached_property
+    def _noise_units(self) -> np.ndarray:
+        return np.array([it.scale if it.kind == "continuous" else 1.0 for it in self.columns])
+
+    @property
+    def rest(self) -> np.ndarray:
+        means = zip(self.columns, self.typical[0], strict=True)
+        return np.array([column.readings(column.nearest(mean)) for column, mean in means])
+
+    def step(self, past: np.ndarray, impact: np.ndarray) -> np.ndarray:
+        """On coded values and coded noise, each followed by the known series."""
+        now = impact.copy()
+
+        def lookup(variable: int, lag: int) -> np.ndarray:
+            return past[lag - 1, variable] if lag else now[variable]
+
+        for effect in self.order.tolist():
+            equation = self.equations[effect]
+            predictors = equation.predictors(lookup, now.shape[1:])
+            now[effect] = equation.law.draw(predictors, impact[effect])
+        return now
+
+    def simulate(self, start: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        before, after = np.split(self._baselines(self.lags + noise.shape[1]), [self.lags])
+        impact = self._with_known(noise / self._noise_units, after)
+        return self._adjusted(super().simulate(self._coded(start, before), impact), after)
+
+    def residuals(self, values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """Those of a column that is not continuous are normal scores, with ties spread evenly."""
+        coded, rows = (
+            self._coded(values, self._baselines(len(values))),
+            window_rows(bounds, self.lags),
+        )
+        found, rng = np.full(values.shape, np.nan), np.random.default_rng(0)
+        for effect, equation in enumerate(self.equations):
+            predictors = equation.predictors(lambda at, lag: coded[rows - lag, at], rows.shape)
+            seen = ~np.isnan(predictors[0] + coded[rows, effect])
+            ties = rng.random(len(rows))[seen]
+            noise = equation.law.noise(coded[rows[seen], effect], predictors[:, seen], ties)
+            found[rows[seen], effect] = noise
+        return found * self._noise_units
+
+    def draw_noise(self, rng: np.random.Generator, n_rows: int) -> np.ndarray:
+        noise = [it.law.draw_noise(rng, n_rows) for it in self.equations]
+        return np.transpose(noise) * self._noise_units
+
+    def gaps(self, values: np.ndarray, bounds: np.ndarray) -> GapPosterior:
+        baselines = self._baselines(len(values))
+        sampler = GapSampler(self.columns, self.equations, self._coded(values, baselines), bounds)
+        return SampledGaps(sampler, self.typical, lambda coded: self._adjusted(coded, baselines))
+
+    def readings(self, values: np.ndarray) -> np.ndarray:
+        parts = (it.of_its_kind(values[..., place]) for place, it in enumerate(self.columns))
+        return np.stack(list(parts), axis=-1)
+
+    def outlook(self, paths: np.ndarray, level: float) -> dict[str, np.ndarray]:
+        """A category's row is about its likeliest `state`: 1 where it holds, and else 0.
+
+        An angle's interval is an arc around its mean, and so may pass the end of the turn.
+        """
+        paths, states = self.readings(paths[1:]), np.full(paths.shape[1:], None)
+        means = paths.mean(axis=0)
+        for place, column in enumerate(self.columns):
+            if column.is_ordered and not column.labels:
+                continue
+            coded = column.coded(paths[..., place])
+            typical = column.typical(coded)
+            if column.kind == "angle":
+                means[:, place] = column.readings(typical)
+                turned = (coded - typical + np.pi) % (2 * np.pi) - np.pi
+                paths[..., place] = means[:, place] + column.scale * turned
+            else:
+                paths[..., place] = coded == typical
+                means[:, place] = paths[..., place].mean(axis=0)
+                states[:, place] = np.array(column.level_names)[typical]
+        ends = [(1 - level) / 2, (1 + level) / 2]
+        low, high = np.quantile(paths, ends, axis=0, method="inverted_cdf")
+        named = {"state": states} if np.not_equal(states, None).any() else {}  # type: ignore[call-overload]
+        return {"mean": means, "low": low, "high": high} | named

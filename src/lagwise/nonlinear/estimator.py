@@ -1,0 +1,266 @@
+"""The nonlinear VAR: curves, products, switches, counts and categories."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, cast
+
+import numpy as np
+import pandas as pd
+
+from lagwise.core.errors import InputError, quoted
+from lagwise.core.series import Series
+from lagwise.core.settings import Kind, Kinds
+from lagwise.estimator.free_lags import FreeLagModel
+from lagwise.estimator.learnt import Learnt
+from lagwise.estimator.preparation import prepare
+from lagwise.estimator.traits import Section, Traits
+from lagwise.nonlinear.coded import Coded, baselines_of
+from lagwise.nonlinear.columns import Column
+from lagwise.nonlinear.curves import LEVEL, pictures_of, tables_of
+from lagwise.nonlinear.equations import CurvedEquations
+from lagwise.nonlinear.kinds import MOST_LEVELS, describe_kinds, read_kinds, transformed
+from lagwise.nonlinear.learning import CurvedFit, known_names, learn
+from lagwise.nonlinear.text import as_fitted
+from lagwise.regression.delays import Delay, Screen
+from lagwise.regression.fit import LinearFit
+from lagwise.regression.guards.prepared import Prepared
+from lagwise.regression.guards.rows import defined_rows
+from lagwise.regression.guards.timetables import scheduled
+from lagwise.regression.penalties import edge_penalty
+
+MOST_VARIABLES = 200  # a limit on cost
+ROWS_A_LEVEL = 5  # a judgement: text with fewer is a name or a remark, and no category
+GLOSSARY = (
+    (
+        "weight",
+        "The mean slope: the change in the effect for one unit more of the cause, that many steps "
+        "earlier, averaged over the data. It is in the units of the data as fitted. It says little "
+        "of an edge that is not monotone, and nothing of a category or an angle.",
+    ),
+    ("strength", "How far the cause moves the effect, in the effect's standard deviations."),
+    ("shape", "The form of the effect, in words."),
+)
+
+
+@dataclass(eq=False)
+class NonlinearVAR(FreeLagModel):
+    """Curves, thresholds and products, among numbers, switches, counts, categories and angles.
+
+    Each column has an equation that suits its kind. Its predictor is a sum of functions of single
+    present or past values, and of products of two. Edges within one step are acyclic.
+
+    Parameters
+    ----------
+    lags : int or "auto", default "auto"
+        The number of lags, or "auto" for the best from `min_lags` to `max_lags`.
+    min_lags : int, default 1
+        The fewest lags to try.
+    max_lags : int or "auto", default "auto"
+        The longest delay to look for. "auto" is 48 steps, or a cycle of the clock up to 100.
+    forbidden : list of tuple, optional
+        Edges that cannot exist, each as (cause, effect) or (cause, effect, lag).
+    required : list of tuple, optional
+        Edges that must exist, in the same form.
+    tiers : list of list of str, optional
+        Groups of names, earliest first. No variable causes one of an earlier tier.
+    check_stationarity : bool, default True
+        Adjust for a trend or a unit root, or else refuse it. False fits any drift as it is.
+    random_state : int or None, default 0
+        The seed of the draws that fill gaps.
+    allow_drivers : bool, default True
+        Look for hidden common drivers, and keep only the edges that they do not explain.
+    delays : list of tuple, optional
+        Long delays to consider beside the `lags`, each as (cause, lag).
+    kinds : dict, optional
+        The kind of some columns, instead of what their readings show: continuous, binary, count,
+        amount, category or angle.
+    adjust : "auto", False or list of str, default "auto"
+        Adjust the table as it needs, not at all, or only for some of faults, log, cycle, trend,
+        shift, recording, time, difference, volatility and noise.
+
+    Attributes
+    ----------
+    edges_ : DataFrame
+        It also has each edge's `shape` in words, and whether it is `monotone`. Its `weight`, like
+        `adjacency_matrices_`, is the mean slope.
+    kinds_ : dict
+        The kind of each column.
+    curves_ : DataFrame
+        Cause, effect, lag, and the effect's `mean` from `low` to `high` (90%) at values `x` of the
+        cause. For text, it is the chance of `state`.
+    products_ : DataFrame
+        The effect's `mean` at values `x` of the `first` cause and `y` of the `second`.
+
+    References
+    ----------
+    .. [1] P. Bühlmann, J. Peters and J. Ernest (2014). CAM: Causal Additive Models,
+       High-Dimensional Order Search and Penalized Regression. Annals of Statistics 42, 2526-2556.
+
+    Examples
+    --------
+    >>> import numpy as np, lagwise as lw
+    >>> data = np.random.default_rng(0).normal(size=(500, 2))
+    >>> data[1:, 1] += data[:-1, 0] ** 2
+    >>> lw.NonlinearVAR().fit(data).edges_[["cause", "effect", "lag", "shape"]]
+      cause effect  lag    shape
+    0    x0     x1    1  U shape
+    """
+
+    traits: ClassVar[Traits] = replace(
+        FreeLagModel.traits,
+        description="a nonlinear VAR, with curves, products and an equation that suits each column",
+        takes_text=True,
+        glossary=GLOSSARY,
+    )
+
+    kinds: Kinds = None
+
+    def kinds_of(self, series: Series) -> dict[str, Kind]:
+        return read_kinds(series, self.kinds)
+
+    def _adjustable(self, series: Series) -> list[str]:
+        if len(series.variables) > MOST_VARIABLES:
+            raise InputError(
+                f"A nonlinear model takes at most {MOST_VARIABLES} variables, not "
+                f"{len(series.variables):,}. Choose fewer `columns`, or `exclude` any text and "
+                "fit a linear model."
+            )
+        return super()._adjustable(series)
+
+    def _note_given(self, series: Series) -> None:
+        self.kinds_, changed = self.kinds_of(series), transformed(series)
+        self.columns_ = tuple(
+            Column(name, kind)
+            if name in changed or np.isnan(cells).all()
+            else Column.of(name, kind, cells[~np.isnan(cells)], series.categories.get(name, ()))
+            for (name, kind), cells in zip(self.kinds_.items(), series.values.T, strict=True)
+        )
+
+    def prepared(self, series: Series, lags: int) -> Coded:
+        baselines, unusable = baselines_of(series), {}
+        for column in self.columns_:
+            count = len(column.level_names)
+            if count > max(min(MOST_LEVELS, series.n_steps // ROWS_A_LEVEL), 2):
+                unusable[column.name] = (
+                    f"its {count:,} different values are too many for a category"
+                )
+        # Once a baseline is out, an event stands as far from the rest as a fault does.
+        spared = [
+            column.name
+            for column, baseline in zip(self.columns_, baselines.T, strict=True)
+            if column.kind != "continuous"
+            and (baseline.any() or column.kind not in ("count", "amount"))
+        ]
+        # A linear model cannot tell a curve's large values from bad readings.
+        guards: dict[str, Any] = {
+            "adjusts": self.adjusts - {"faults"},
+            "unusable": unusable,
+            "spared": spared,
+        }
+        data = prepare(series, lags, check_stationarity=self.check_stationarity, **guards)
+        rows = slice(None) if (defined := defined_rows(series)) is None else defined
+        return Coded.of(
+            data, [self.columns_[it] for it in data.kept], baselines[rows][:, data.kept]
+        )
+
+    def _fit(self, series: Series) -> None:
+        data = self.prepared(series, self._orders()[0])
+        self._note_input(data)
+        self.notes_ += describe_kinds({it.name: it.kind for it in data.columns})
+        learnt = self._learn_within_constraints(data)
+        self._note_search(learnt)
+        self._adopt(data, learnt.in_full(), learnt.design.n_rows)
+
+    def _learn_among(self, data: Prepared, orders: range, delays: set[Delay]) -> Learnt:
+        """One search takes in all the lags. The order is the longest that it uses."""
+        assert isinstance(data, Coded)
+        design = self._first_design(data, orders[-1], delays)
+        knowledge = self._knowledge_of(design)
+        # A timetable has no cause, though anything that follows it foretells its next round.
+        others = scheduled(data.values, data.bounds)[:, None] & ~np.eye(design.size, dtype=bool)
+        others &= ~knowledge.required_pairs
+        knowledge = replace(knowledge, allowed=knowledge.allowed & ~others | knowledge.required)
+        rng = np.random.default_rng(self.random_state).spawn(1)[0]
+        fit, design = learn(data, design, knowledge, rng)
+        lags = [lag for it in fit.equations for _, lag in it.parents if lag <= design.order]
+        order = max([orders[0], *lags])
+        # What is lost without the terms past each order, less what they pay.
+        net = (fit.evidence - edge_penalty(design.n_rows, 1)).clip(0) * (fit.matrices != 0)
+        gains = net[: design.order + 1].sum(axis=(1, 2))
+        scores = [gains[it + 1 :].sum() + abs(it - order) * np.log(design.n_rows) for it in orders]
+        if design.delays is None:
+            fit = fit.rearranged(lambda layers: layers[: order + 1])
+            design = replace(design, lags=order, shares=None)
+        return Learnt(fit, design, pd.Series(scores, list(orders)) if self.lags == "auto" else None)
+
+    def _delay_screens(self, data: Prepared, learnt: Learnt) -> list[Screen]:
+        """One for effects that rise or fall with their cause, and one for those that do both."""
+        design, fit = learnt.design, cast(CurvedFit, learnt.fit)
+        library = fit.found[0].fit.screen.library
+        return [
+            Screen(data, replace(design, values=library.function_at(it)), fit.matrices, fit.scores)
+            for it in (0, 1)
+        ]
+
+    def _adopt(self, data: Prepared, fit: LinearFit, n_rows: int) -> None:
+        assert isinstance(data, Coded) and isinstance(fit, CurvedFit)
+        super()._adopt(data, fit, n_rows)
+        place = {name: place for place, name in enumerate(data.names)}
+        edges = self.edges_[["lag", "effect", "cause"]].to_numpy()
+        shapes = [fit.shapes[lag, place[effect], place[cause]] for lag, effect, cause in edges]
+        self.edges_["strength"] = np.array([it.strength for it in shapes], dtype=float)
+        self.edges_["shape"] = pd.array([it.words for it in shapes], dtype="str")
+        self.edges_["monotone"] = np.array([it.monotone for it in shapes], dtype=bool)
+        self.predictive_matrices_ = self.adjacency_matrices_
+        self.predictive_intercept_, self.hidden_drivers_ = self.intercept_, None
+        known = data.known_places, data.known_scale
+        self.equations_ = CurvedEquations(
+            data.columns, fit.equations, fit.order, self.lags_, data.typical, *known
+        )
+        units = zip(known_names(data), data.known_scale, strict=True)
+        columns = [*data.columns, *(Column(name, "continuous", 0.0, it) for name, it in units)]
+        self.curves_, self.products_ = tables_of(fit.found, columns)
+        self.quantiles_ = data.quantiles
+        del self.columns_
+
+    @property
+    def equations(self) -> CurvedEquations:
+        self.require_fit()
+        return self.equations_
+
+    @property
+    def measured(self) -> list[str]:
+        return [it for it in self.modelled if self.kinds_[it] in ("continuous", "count", "amount")]
+
+    @property
+    def unordered(self) -> list[str]:
+        return [it.name for it in self.equations.columns if not it.is_ordered]
+
+    @property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        return {it.name: it.labels for it in self.equations.columns if it.labels}
+
+    def _on_clock(self, data: Any, time: str | None, recording: str | None) -> Series:
+        return as_fitted(super()._on_clock(data, time, recording), self.equations.columns)
+
+    def refit_settings(self) -> dict[str, Any]:
+        """A part of the data may not show a column's kind."""
+        kinds = {name: self.kinds_[name] for name in self.modelled}
+        return super().refit_settings() | {"kinds": kinds}
+
+    def sections(self) -> list[Section]:
+        tables = self.edges_, self.curves_, self.products_, self.quantiles_
+        pictures = pictures_of(*tables, self.equations.columns)
+        caption = (
+            f"Each effect that is not a line, with its other causes at their means. A band covers "
+            f"{LEVEL:.0%}, given the form that was chosen. Past the data's range a curve is flat."
+        )
+        caveat = "They follow from mean slopes, and so understate an effect that is not monotone."
+        if names := self.unordered:
+            caveat += f" There are none for {quoted(names)}, whose values have no order."
+        return [Section("shapes", caption, pictures=pictures)] * bool(pictures) + [
+            Section("effects", caveat)
+        ]
+
+    @classmethod
+    def warm_up(cls, settings: dict[str, Any]) -> None:
+        cls._fit_small_tables()

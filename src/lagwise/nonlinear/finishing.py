@@ -1,0 +1,119 @@
+"""From a settled search to final equations: fitted densities, and no edge that one row makes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lagwise.nonlinear.additive import LEAST_NOISE, Additive
+from lagwise.nonlinear.fitted import Fitted
+from lagwise.nonlinear.laws import HurdleGamma, Law, NegativeBinomial
+from lagwise.nonlinear.selection import Chosen, TermSearch
+from lagwise.regression.leverage import FIRM_SHARE
+
+HEADROOM = 2.0  # a judgement: no mean of a count or an amount passes this times its greatest
+LEAST_FREE = 0.01  # of a row that the other rows are taken to predict
+# Limits on cost.
+MOST_PRUNINGS = 5
+MOST_STEPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """One variable's final `fit` and `law`, and the `evidence` for each lagged value."""
+
+    fit: Fitted
+    law: Law
+    evidence: np.ndarray
+    log_likelihood: float
+
+
+def _firm_evidence(search: TermSearch, fit: Fitted, parent: int) -> tuple[float, float]:
+    """What `parent` adds, and the same without the rows that favour it most, one a column.
+
+    Where the noise is larger just where the parent acts, both are scaled down by the ratio of the
+    sandwich variance to the model's (Rao and Scott, 1984).
+    """
+    smaller, values, design = (
+        search.fit(fit.without(parent), fit),
+        fit.values,
+        search.library.design,
+    )
+    with_it, without = fit.predictors, smaller.predictors
+    rows = 2 * (smaller.estimate.costs(values, without) - fit.estimate.costs(values, with_it))
+    rows = rows.reshape(-1, design.n_rows).mean(axis=0)
+    found, change = fit.estimate.derivatives(values, with_it), with_it - without
+    expected = (found.weights * change**2).sum()
+    if found.shared is not None:
+        expected -= ((found.shared * change).sum(axis=0) ** 2).sum()
+    inflation = max(((found.scores * change).sum(axis=0) ** 2).sum() / max(expected, 1e-12), 1.0)
+    rest = np.argsort(rows)[: -fit.count_columns(parent)]
+    whole, firm = rows.sum(), rows[rest].sum()
+    if search.law is None:  # those rows also swell the variance, which all other rows pay for
+        squares = (values - np.vstack([without, with_it])) ** 2
+        squares = squares.reshape(2, -1, design.n_rows).mean(axis=1)
+        left = squares[:, rest].sum(axis=1) + LEAST_NOISE**2
+        firm = design.n_rows * np.log(left[0] / left[1])
+    return whole / inflation, firm / inflation
+
+
+def _firm_terms(search: TermSearch, penalties: np.ndarray, chosen: Chosen) -> Chosen:
+    penalties, most = penalties.copy(), np.full(len(penalties), np.inf)
+    for left in range(MOST_PRUNINGS, -1, -1):
+        chosen = search.best(penalties, chosen.fit.terms)
+        evidence, frailest, least = chosen.evidence.copy(), None, FIRM_SHARE
+        for parent in np.flatnonzero(chosen.chosen).tolist():
+            whole, firm = _firm_evidence(search, chosen.fit, parent)
+            form = search.form_cost(chosen.fit, parent)
+            evidence[parent] = max(whole - form, 0)
+            if penalties[parent] > 0 and (share := firm / (penalties[parent] + form)) < least:
+                frailest, least = parent, share
+        if frailest is None or not left:
+            break
+        most[frailest], penalties[frailest] = max(least, 0) * penalties[frailest], np.inf
+    return replace(chosen, evidence=np.minimum(evidence, most))
+
+
+def _without_own_rows(fit: Fitted) -> np.ndarray:
+    """What least squares would predict at each row, had it not seen that row."""
+    columns, estimate = fit.screen.library.columns(fit.ordered), fit.estimate
+    leverage = ((estimate.covariance @ columns) * columns).sum(axis=0) / estimate.variance
+    return fit.values - (fit.values - fit.predictors[0]) / (1 - leverage).clip(LEAST_FREE)
+
+
+def _continuous(search: TermSearch, penalties: np.ndarray, chosen: Chosen, tied: bool) -> Finished:
+    """Terms are chosen again by the density's sharper tests, and their weights fitted to it."""
+    screen, values, weight = search.screen, search.values, search.library.design.weight
+
+    def step(predicted: np.ndarray, law: Additive) -> np.ndarray:
+        return values if tied else predicted + law.corrections(values - predicted)
+
+    # A term that least squares spent on one wild row must lose that row's support.
+    fit = chosen.fit
+    for _ in range(MOST_STEPS):
+        predicted = _without_own_rows(fit)
+        targets = step(predicted, Additive.of(values - predicted, tied, weight))
+        fit = Fitted(screen, targets, None, fit.terms)
+    chosen = _firm_terms(TermSearch(screen, fit.values, None), penalties, chosen)
+    fit, best = chosen.fit, None
+    for _ in range(MOST_STEPS):
+        predictors = fit.predictors
+        law = Additive.of(values - predictors[0], tied, weight)
+        log_likelihood = -weight * law.costs(values, predictors).sum()
+        if best and log_likelihood < best.log_likelihood:
+            break
+        best = Finished(fit, law, chosen.evidence, log_likelihood)
+        fit = Fitted(screen, step(predictors[0], law), None, fit.terms)
+    assert best is not None
+    return best
+
+
+def finish(search: TermSearch, penalties: np.ndarray, chosen: Chosen, tied: bool) -> Finished:
+    """The equation that `chosen` leads to under these `penalties`."""
+    if search.law is None:
+        return _continuous(search, penalties, chosen, tied)
+    chosen = _firm_terms(search, penalties, chosen)
+    law = chosen.fit.estimate.law
+    assert law is not None
+    if isinstance(law, NegativeBinomial | HurdleGamma):
+        law = replace(law, most=float(np.log(HEADROOM * max(search.values.max(), 1))))
+    return Finished(chosen.fit, law, chosen.evidence, -chosen.fit.deviance / 2)

@@ -1,0 +1,129 @@
+"""A nonlinear fit to one design: the search, its gaps by stochastic EM, and what it found."""
+
+from dataclasses import dataclass, fields, replace
+from typing import cast
+
+import numpy as np
+
+from lagwise.core.knowledge import Knowledge
+from lagwise.nonlinear.additive import Additive
+from lagwise.nonlinear.coded import Coded
+from lagwise.nonlinear.finishing import Finished, finish
+from lagwise.nonlinear.gaps import GapSampler
+from lagwise.nonlinear.search import CurvedRegressions, search_graph
+from lagwise.nonlinear.selection import Chosen
+from lagwise.nonlinear.shapes import Shape, shape_of
+from lagwise.nonlinear.tables import TabledEquation, tabulate
+from lagwise.regression.density import Noise
+from lagwise.regression.design import NEARLY_COMPLETE, Design
+from lagwise.regression.fit import LinearFit
+from lagwise.regression.graph_search import GraphSearch
+from lagwise.regression.moments import by_lag
+
+# Judgements of how much EM is enough.
+MOST_DRAWS = 3
+SWEEPS = 6  # between two searches
+
+
+@dataclass(frozen=True, eq=False)
+class CurvedFit(LinearFit):
+    """Its `matrices` are mean slopes, and its `noise` is what the equations' means leave.
+
+    Attributes
+    ----------
+    shapes
+        By (lag, effect, cause).
+    scores
+        rows x variables: the slope of each log-likelihood in its first predictor.
+    """
+
+    order: np.ndarray
+    found: list[Finished]
+    equations: tuple[TabledEquation, ...]
+    shapes: dict[tuple[int, int, int], Shape]
+    scores: np.ndarray
+
+
+def known_names(data: Coded) -> list[str]:
+    return [f"the baseline of {data.names[it]}" for it in data.known_places]
+
+
+def _finished(search: GraphSearch, regressions: CurvedRegressions) -> list[Finished]:
+    chosen = (cast(Chosen, it.terms) for it in search.equations)
+    penalties = map(regressions.without_leaks, range(search.design.size), search.final_penalties())
+    return list(map(finish, regressions.searches, penalties, chosen, regressions.tied))
+
+
+def _with_draws(design: Design, data: Coded, draws: np.ndarray) -> Design:
+    """`design` on `draws[draw, step, variable]`, with the known series as its further terms."""
+    rows = design.rows[: design.n_rows] + len(data.values) * np.arange(len(draws))[:, None]
+    terms = (np.tile(data.known, (len(draws), 1)),)
+    return replace(design, values=draws.reshape(-1, design.size), rows=rows.ravel(), terms=terms)
+
+
+def learn(
+    data: Coded, design: Design, knowledge: Knowledge, rng: np.random.Generator
+) -> tuple[CurvedFit, Design]:
+    """Fit a `first_design`, as `fit_through_gaps` does a linear model. Returns the last of each."""
+    draws = design.values.reshape(-1, *data.values.shape)[:MOST_DRAWS]
+    draws = np.stack([it.nearest(draws[..., at]) for at, it in enumerate(data.columns)], axis=-1)
+    stages = [design.shares]
+    if design.shares is not None:
+        stages = [np.ones_like(design.shares)] * (design.share < NEARLY_COMPLETE) + stages * 2
+    search, found = None, list[Finished]()
+    for shares in stages:
+        if found:
+            known = np.broadcast_to(data.known, (len(draws), *data.known.shape))
+            chains, values = np.dstack([draws, known]), np.hstack([data.values, data.known])
+            equations = [tabulate(it.fit, it.law) for it in found]
+            GapSampler(data.columns, equations, values, data.bounds).sweep(chains, rng, SWEEPS)
+            draws = chains[..., : design.size]
+        design = _with_draws(replace(design, shares=shares), data, draws)
+        regressions = CurvedRegressions(design, data.columns, [it.fit.terms for it in found])
+        search = search_graph(regressions, knowledge, search)
+        found = _finished(search, regressions)
+    assert search is not None
+    return _summary(data, search, found), design
+
+
+def _summary(data: Coded, search: GraphSearch, found: list[Finished]) -> CurvedFit:
+    design, library = search.design, found[0].fit.screen.library
+    equations = tuple(tabulate(it.fit, it.law) for it in found)
+    names, slopes = data.names + known_names(data), np.zeros((design.size, library.n_lagged))
+    shapes, densities, log_likelihood = {}, [], 0.0
+    for effect, (one, column) in enumerate(zip(found, data.columns, strict=True)):
+        for parent in (it for it in one.fit.losses if it < library.n_lagged):
+            shape = shape_of(one.fit, equations[effect], parent, column, names)
+            shapes[int(library.lags[parent]), effect, parent % design.size] = shape
+            slopes[effect, parent] = shape.slope
+        values, law = library.values(effect), one.law
+        if not isinstance(law, Additive):
+            left = values - law.mean(one.fit.predictors)
+            law = Additive.of(
+                (left + np.pi) % (2 * np.pi) - np.pi if column.kind == "angle" else left, True
+            )
+        densities.append(law.density)
+        # A mass has no units, so it gets back what the change to the data's units will take.
+        masses = (
+            1 if column.levels is not None else np.mean(values == 0) * (column.kind == "amount")
+        )
+        log_likelihood += one.log_likelihood + masses * design.n_rows * np.log(column.scale)
+    parts = (
+        np.concatenate([getattr(it, field.name) for it in densities]) for field in fields(Noise)
+    )
+    noise = Noise(*parts)
+    means = np.array([library.values(it).mean() for it in range(library.n_lagged)])
+    return CurvedFit(
+        by_lag(slopes, design.size),
+        means[: design.size] - slopes @ means - noise.mean,
+        noise,
+        search.ranked(by_lag(np.array([it.evidence for it in found]), design.size)),
+        search.directions(),
+        log_likelihood,
+        sum(it.fit.estimate.weights[1:].size for it in found),
+        search.order,
+        found,
+        equations,
+        shapes,
+        np.transpose([it.fit.scores[0] for it in found]),
+    )

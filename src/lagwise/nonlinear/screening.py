@@ -1,0 +1,142 @@
+"""Score tests of the terms that an equation lacks: which few are worth a fit."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numba import njit
+
+from lagwise.nonlinear.glm import ROUNDING
+from lagwise.nonlinear.terms import Library, Term
+
+COPY = 2e-5  # of a sum of squares in single precision; a function with less left adds nothing
+LEAST_SIDE = 5  # rows on each side of a threshold
+# Limits on cost.
+MOST_PAIRS = 100_000  # of factors, in one screen
+SHORTLIST = 16  # products that are tested beside the terms of the equation
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _growing_gains(own: np.ndarray, shared: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """`[parent, n - 1]`: what a parent's first n functions add, by Gaussian elimination.
+
+    `shared` has their products with the equation's orthonormal columns; `links`, with its scores.
+    """
+    count, width = own.shape[:2]
+    gains, left = np.zeros((count, width)), np.empty((width, width))
+    for parent in range(count):
+        link, total = links[parent].copy(), 0.0
+        for a in range(width):
+            for b in range(a + 1):
+                left[a, b] = own[parent, a, b]
+                for c in range(shared.shape[2]):
+                    left[a, b] -= shared[parent, a, c] * shared[parent, b, c]
+        for a in range(width):
+            if left[a, a] > COPY * own[parent, a, a]:
+                for c in range(link.shape[1]):
+                    total += link[a, c] ** 2 / left[a, a]
+                for b in range(a + 1, width):
+                    factor = left[b, a] / left[a, a]
+                    for c in range(a + 1, b + 1):
+                        left[b, c] -= factor * left[c, a]
+                    for c in range(link.shape[1]):
+                        link[b, c] -= factor * link[a, c]
+            gains[parent, a] = total
+    return gains
+
+
+def _whitening(columns: np.ndarray) -> np.ndarray:
+    products = columns @ columns.T
+    products += np.diag(100 * ROUNDING * products.diagonal() + 1e-200)
+    return np.linalg.inv(np.linalg.cholesky(products))
+
+
+class Screen:
+    """The tests on one library. A gain is in twice the log-likelihood."""
+
+    def __init__(self, library: Library) -> None:
+        self.library, self.n_rows = library, library.design.n_rows
+        self._cuts = lru_cache(256)(self._cuts_of)
+
+    def _gain(self, shares: np.ndarray, width: int) -> np.ndarray:
+        """Of explaining these `shares` of the scores, summed over `width` of them."""
+        return -self.n_rows * width * np.log1p(-(shares / width).clip(0, 1 - 1e-12))
+
+    def functions(self, terms: list[Term], scores: np.ndarray) -> np.ndarray:
+        """`[parent, n - 1]`: the gain of its first n functions, beside `terms`."""
+        library = self.library
+        shared = np.concatenate([library.products_with(it) for it in (None, *terms)], axis=2)
+        shared = shared @ _whitening(library.columns(terms)).T
+        links = library.correlate(_whitening(scores) @ scores)
+        return self._gain(_growing_gains(library.own_products, shared, links), len(scores))
+
+    @cached_property
+    def _pair_sizes(self) -> np.ndarray:
+        """The inverse variance of each product of two factors, summed; zero within one parent."""
+        factors, owners = self.library.factors
+        squares = factors**2
+        sizes = squares @ squares.T - (factors @ factors.T) ** 2 / factors.shape[1]
+        return (owners[:, None] != owners) / sizes.clip(1e-3 * factors.shape[1])
+
+    def products(
+        self, terms: list[Term], scores: np.ndarray, allowed: np.ndarray
+    ) -> list[tuple[Term, float]]:
+        """The most promising products of `allowed` parents, with their gains beside `terms`."""
+        library, scores = self.library, _whitening(scores) @ scores
+        factors, owners = library.factors
+        present = np.isin(owners, [parent for term in terms for parent in term.parents])
+        usable = allowed[owners]
+        if usable.sum() < 2:
+            return []
+        leading = np.flatnonzero(
+            usable & (present | (np.arange(len(owners)) < MOST_PAIRS // len(owners)))
+        )
+        merit = np.zeros((len(leading), len(owners)), np.float32)
+        for score in scores.astype(np.float32):
+            merit += ((factors[leading] * score) @ factors.T) ** 2
+        # A product of parents that the equation has is cheaper, so it needs less to be promising.
+        merit *= self._pair_sizes[leading] * usable * (1 + present[leading, None] / 2 + present / 2)
+        count = min(2 * SHORTLIST, merit.size - 1)
+        best = np.argpartition(-merit.ravel(), count)[: count + 1]
+        first, second = np.divmod(best[merit.ravel()[best] > 0], len(owners))
+        pairs = zip(owners[leading[first]].tolist(), owners[second].tolist(), strict=True)
+        found = sorted({library.product(*pair) for pair in pairs}.difference(terms))
+        if not found:
+            return []
+        offered, columns = library.columns(found)[1:], library.columns(terms)
+        own = np.einsum("ij,ij->i", offered, offered)
+        left = own - ((_whitening(columns) @ (columns @ offered.T)) ** 2).sum(axis=0)
+        shares = ((scores @ offered.T) ** 2).sum(axis=0) / left.clip(COPY * own + 1e-9)
+        shares = np.add.reduceat(shares, np.cumsum([0] + [it.size for it in found[:-1]]))
+        return list(zip(found, self._gain(shares, len(scores)).tolist(), strict=True))
+
+    def _cuts_of(self, parent: int) -> tuple[np.ndarray, ...]:
+        """A parent's rows from its greatest value down, and for each place where it may be cut:
+        the rows above, the cut, and what a line leaves of a step and of a kink there."""
+        values = self.library.values(parent)
+        order = np.argsort(-values, kind="stable")
+        values, n_rows = values[order], len(order)
+        side = int(LEAST_SIDE / self.library.design.weight)
+        last = np.flatnonzero(values[:-1] > values[1:])
+        last = last[(last >= side - 1) & (last < n_rows - side)]
+        cuts, above, mean = (values[last] + values[last + 1]) / 2, last + 1, values.mean()
+        line, at = values - mean, cuts - mean
+        first, second, whole = line.cumsum()[last], (line**2).cumsum()[last], line @ line + 1e-12
+        step = above - above**2 / n_rows - first**2 / whole
+        kink = second - 2 * at * first + at**2 * above
+        kink -= (first - at * above) ** 2 / n_rows + (second - at * first) ** 2 / whole
+        return order, values, last, cuts, step.clip(1e-6), kink.clip(1e-6)
+
+    def thresholds(self, parent: int, scores: np.ndarray) -> list[tuple[Term, float]]:
+        """The best step and kink, with their gains, in an equation that has the parent's line."""
+        order, values, last, cuts, step, kink = self._cuts(parent)
+        if not len(cuts):
+            return []
+        scores = (_whitening(scores) @ scores)[:, order]
+        above = scores.cumsum(axis=1)[:, last]
+        beyond = (scores * values).cumsum(axis=1)[:, last] - cuts * above
+        steps, kinks = (above**2).sum(axis=0) / step, (beyond**2).sum(axis=0) / kink
+        gains = self._gain(np.array([steps.max(), kinks.max()]), len(scores))
+        return [
+            (Term((parent,), "step", cut=float(cuts[steps.argmax()])), gains[0]),
+            (Term((parent,), "kink", cut=float(cuts[kinks.argmax()])), gains[1]),
+        ]

@@ -1,0 +1,112 @@
+"""What an edge does: its mean slope, its strength, and its shape in words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lagwise.nonlinear.columns import Column
+from lagwise.nonlinear.fitted import Fitted
+from lagwise.nonlinear.tables import TabledEquation
+
+MOST_ROWS = 4_000  # a limit on cost
+# Judgements.
+NUDGE = 0.25  # standard deviations on each side, over which a slope is taken; a step has one too
+ONE_WAY = 0.8  # the mean slope over the mean size of the slopes, in an edge that has a sign
+TURN = 0.12  # of a curve's height; a smaller wiggle is no change of direction
+FLAT = 0.35  # of the steepest slope, at an end where a curve has levelled off
+BODY = np.linspace(0.02, 0.98, 25)  # the quantiles of a cause over which a curve is described
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`slope` is in coded units, and `strength` is the share of the effect's deviation moved."""
+
+    slope: float
+    strength: float
+    monotone: bool
+    words: str
+
+
+def _turns(heights: np.ndarray) -> list[int]:
+    """The direction of each stretch of a curve, as 1 or -1."""
+    least, stretches, low, high = TURN * np.ptp(heights), [0], heights[0], heights[0]
+    for height in heights.tolist():
+        low, high = min(low, height), max(high, height)
+        if stretches[-1] != 1 and height > low + least:
+            stretches, high = [*stretches, 1], height
+        elif stretches[-1] != -1 and height < high - least:
+            stretches, low = [*stretches, -1], height
+    return stretches[1:]
+
+
+def _curve_in_words(x: np.ndarray, y: np.ndarray, forms: set[str]) -> str:
+    stretches = _turns(y)
+    if len(stretches) > 2:
+        return "wave"
+    if "step" in forms:
+        return "threshold"
+    if len(stretches) == 2:
+        return ("V" if "kink" in forms else "U") + (
+            " shape" if stretches[0] < 0 else " upside down"
+        )
+    if "kink" in forms:
+        return "threshold"
+    slopes = np.abs(np.diff(y) / np.diff(x))
+    if len(slopes) < 2 or min(slopes[0], slopes[-1]) > FLAT * slopes.max():
+        return "curve"
+    return "saturating" if slopes[-1] < FLAT * slopes.max() else "accelerating"
+
+
+def _words(fit: Fitted, equation: TabledEquation, parent: int, names: list[str]) -> str:
+    library, words = fit.screen.library, []
+    kind, key = library.basis(parent).kind, (library.variables[parent], library.lags[parent])
+    if own := [it for it in fit.ordered if it.parents == (parent,)]:
+        simple = {"binary": "switch", "category": "levels", "angle": "angle"}
+        if kind in simple or own == [library.simplest(parent)]:
+            words.append(simple.get(kind, "line"))
+        else:
+            curve = next(it for it in equation.curves if (it.variable, it.lag) == key)
+            x = np.unique(np.quantile(library.values(parent), BODY, method="lower"))
+            x = x if len(x) > 2 else curve.x
+            y = curve(lambda *_: x)
+            words.append(_curve_in_words(x, y[y.var(axis=1).argmax()], {it.form for it in own}))
+    pairs = (it.parents for it in fit.ordered if it.form == "product" and parent in it.parents)
+    if others := [sum(pair) - parent for pair in pairs]:
+        spelt = (f"{names[library.variables[it]]} (lag {library.lags[it]})" for it in others)
+        words.append(f"product with {' and '.join(spelt)}")
+    return ", ".join(words)
+
+
+def shape_of(
+    fit: Fitted, equation: TabledEquation, parent: int, effect: Column, names: list[str]
+) -> Shape:
+    """Of the edge from `parent`. `names` are those of the variables, and of the known series."""
+    library, place = fit.screen.library, names.index(effect.name)
+    kind, key = library.basis(parent).kind, (library.variables[parent], library.lags[parent])
+    stride = -(-len(library.rows) // MOST_ROWS)
+    rows, every = library.rows[::stride], library.values(parent)
+    x, spread = every[::stride], every.std()
+
+    def change(up: np.ndarray, down: np.ndarray) -> np.ndarray:
+        both = np.array([up, down])
+
+        def lookup(variable: int, lag: int) -> np.ndarray:
+            return both if (variable, lag) == key else library.series[variable, rows - lag][None]
+
+        moved = np.subtract(*equation.law.mean(equation.predictors(lookup, both.shape)))
+        return (moved + np.pi) % (2 * np.pi) - np.pi if effect.kind == "angle" else moved
+
+    if kind == "angle":
+        slopes = change((x + NUDGE) % (2 * np.pi), (x - NUDGE) % (2 * np.pi)) / (2 * NUDGE)
+    else:
+        nudge = NUDGE * spread if kind in ("continuous", "amount") else 1.0
+        up, down = (x + nudge).clip(max=every.max()), (x - nudge).clip(min=every.min())
+        slopes = change(up, down) / (up - down).clip(1e-12)
+    # Against the cause as it was at other times. For a line, this is the standardised weight.
+    other = np.roll(x, len(x) // 2 + 1)
+    moved = np.sqrt(np.mean(change(x, other) ** 2) / max(np.mean((x - other) ** 2), 1e-24))
+    slope = float(slopes.mean()) or 1e-12  # an edge has a weight, even if its effects cancel
+    strength = np.sign(slope) * moved * spread / max(library.values(place).std(), 1e-12)
+    ordered = effect.is_ordered and kind not in ("category", "angle")
+    monotone = ordered and abs(slope) > ONE_WAY * np.abs(slopes).mean()
+    return Shape(slope, float(strength), bool(monotone), _words(fit, equation, parent, names))
