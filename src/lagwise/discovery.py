@@ -29,6 +29,7 @@ def discover(
     min_lags: Order = 1,
     check_stationarity: bool = True,
     allow_drivers: bool = True,
+    allow_feedback: bool = True,
     adjust: Adjust = "auto",
     random_state: Whole | None = 0,
 ) -> "LinearModel":
@@ -56,6 +57,8 @@ def discover(
         Adjust for a trend or a unit root, or else refuse it. False fits any drift as it is.
     allow_drivers : bool, default True
         Look for hidden common drivers, and keep only the edges that they do not explain.
+    allow_feedback : bool, default True
+        Look for feedback that is faster than the sampling. False keeps lag 0 acyclic.
     adjust : "auto", False or list of str, default "auto"
         Adjust the table as it needs, not at all, or only for some of faults, log, cycle, trend,
         shift, recording, time, difference, volatility and noise.
@@ -96,7 +99,7 @@ def discover(
         "random_state": random_state,
         "adjust": adjust,
     }
-    free = StructuralVAR(**settings, allow_drivers=allow_drivers)
+    free = StructuralVAR(**settings, allow_drivers=allow_drivers, allow_feedback=allow_feedback)
     free.fit(adjusted := free.choose_adjustments(data, time=time, recording=recording))
     model: LinearModel = free
     rows = [_row(free, free.log_likelihood_, free.noise_, free.n_rows_)]
@@ -104,6 +107,8 @@ def discover(
         reason = "a constraint names a lag, and CGPLiNGAM has one graph for all lags."
     elif free.hidden_drivers_ is not None:
         reason = "it allows for hidden drivers, which CGPLiNGAM would show as edges."
+    elif free.has_feedback_:
+        reason = "it allows for feedback within one step, which CGPLiNGAM cannot."
     elif free.contradictions_ is not None:
         reason = "it keeps the allowed edges where the data goes against a constraint."
     elif free.lags_ > MOST_COMPARED and free.refit_settings()["delays"]:

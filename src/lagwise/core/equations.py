@@ -100,7 +100,7 @@ class Equations(Dynamics):
 
 @dataclass(frozen=True, eq=False)
 class LinearDynamics(Dynamics):
-    """x(k) = intercept + sum over i of matrices[i] x(k - i) + e(k), with an acyclic lag 0.
+    """x(k) = intercept + sum over i of matrices[i] x(k - i) + e(k), solved for x(k).
 
     With `exact_zeros`, no rounding error passes for an effect along a path that does not exist.
     """

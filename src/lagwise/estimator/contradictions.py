@@ -36,6 +36,7 @@ def turned(free: Graph, knowledge: Knowledge, n_rows: int) -> np.ndarray:
     found = np.zeros(free.evidence.shape, dtype=bool)
     lacking = _required(knowledge) & ~free.matrices[: len(found)].any(axis=0)
     found[0] = _clear(free, n_rows)[0] & free.oriented & (lacking | knowledge.required[0]).T
+    found[0] &= free.matrices[0].T == 0  # a two-way link holds the required edge too
     return found
 
 

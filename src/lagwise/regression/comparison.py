@@ -4,6 +4,7 @@ import numpy as np
 
 from lagwise.regression.density import CONTRAST_PENALTY, Noise, fit_noise
 from lagwise.regression.design import Design
+from lagwise.regression.feedback_likelihood import log_determinant
 from lagwise.regression.guards.prepared import Prepared
 from lagwise.regression.penalties import edge_penalty
 
@@ -30,7 +31,8 @@ class Trial:
         variances = self.residuals.var(axis=0).clip(np.finfo(float).tiny)
         gaussian = -design.n_rows / 2 * np.log(2 * np.pi * np.e * variances)
         totals = np.where(data.tie_shares > FEW_TIES, gaussian, totals)
-        totals += design.log_jacobian / design.size - design.n_rows * np.log(data.scale)
+        jacobian = design.log_jacobian + design.n_rows * log_determinant(self.matrices[0])
+        totals += jacobian / design.size - design.n_rows * np.log(data.scale)
         # A sparse column is mostly drawn, and its draws must not outvote the others' readings.
         readings = np.count_nonzero(~np.isnan(data.values), axis=0)
         self.log_likelihood = float(totals @ (readings / np.median(readings)).clip(max=1))

@@ -82,6 +82,14 @@ def negentropy(disturbances: np.ndarray) -> float:
     return _negentropy(column, 1.0, column, 0.0)
 
 
+def mixed_negentropies(first: np.ndarray, second: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """The `negentropy` of cos * `first` + sin * `second`, which are standardised and float32."""
+    cosines, sines = np.cos(angles), np.sin(angles)
+    spreads = np.sqrt(1 + 2 * cosines * sines * float(first @ second) / len(first))
+    shares = zip((cosines / spreads).tolist(), (sines / spreads).tolist(), strict=True)
+    return np.array([_negentropy(first, a, second, b) for a, b in shares])
+
+
 def causal_order(
     residuals: np.ndarray, allowed: np.ndarray | None = None, required: np.ndarray | None = None
 ) -> np.ndarray:

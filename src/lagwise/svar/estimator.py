@@ -24,6 +24,12 @@ from lagwise.regression.sensor_noise import describe_sensor_noise
 from lagwise.regression.weights import Weights
 from lagwise.svar.allowances import behind_sensors, outlasts_weights, rules_out_drivers
 from lagwise.svar.constraints import obeying
+from lagwise.svar.feedback import (
+    describe_cycles,
+    describe_slow_sensors,
+    feedback_obeying,
+    with_feedback,
+)
 from lagwise.svar.search import FreeLagFit, as_fit, finish, first_search, worth_refining
 
 
@@ -31,8 +37,8 @@ from lagwise.svar.search import FreeLagFit, as_fit, finish, first_search, worth_
 class StructuralVAR(FreeLagModel, LinearModel):
     """A free sparse matrix of effects for each lag.
 
-    The model is x(k) = intercept + sum over i = 0..lags of B_i x(k - i) + e(k). B_0 is acyclic;
-    the later lags may form feedback loops.
+    The model is x(k) = intercept + sum over i = 0..lags of B_i x(k - i) + e(k). The later lags
+    may form feedback loops. B_0 is acyclic, unless the data clearly shows feedback within a step.
 
     Parameters
     ----------
@@ -56,6 +62,8 @@ class StructuralVAR(FreeLagModel, LinearModel):
         Look for hidden common drivers, and keep only the edges that they do not explain.
     delays : list of tuple, optional
         Long delays to consider beside the `lags`, each as (cause, lag).
+    allow_feedback : bool, default True
+        Look for feedback that is faster than the sampling. False keeps lag 0 acyclic.
     adjust : "auto", False or list of str, default "auto"
         Adjust the table as it needs, not at all, or only for some of faults, log, cycle, trend,
         shift, recording, time, difference, volatility and noise.
@@ -64,6 +72,8 @@ class StructuralVAR(FreeLagModel, LinearModel):
     ----------
     hidden_drivers_ : HiddenDrivers or None
         None where there is no sign of any.
+    has_feedback_ : bool
+        Whether lag 0 has a cycle, or the edges were read from the levels behind slow sensors.
     predictive_matrices_, predictive_intercept_ : ndarray
         The equations that the noise belongs to. They are `adjacency_matrices_` and `intercept_`,
         unless there are drivers or sensor noise: a link that they make is no edge, but it still
@@ -90,14 +100,34 @@ class StructuralVAR(FreeLagModel, LinearModel):
         LinearModel.traits, description="a structural VAR, in which each lag has its own graph"
     )
 
+    allow_feedback: bool = True
+
+    has_feedback_ = False
     _spares_drivers = False  # for one search, which needs none
+
+    def _learn(self, data: Prepared) -> Learnt:
+        learnt = super()._learn(data)
+        if not self.allow_feedback:
+            return learnt
+        knowledge, sensors = self._knowledge_of(learnt.design), "noise" in self.adjusts
+        return with_feedback(learnt, data, knowledge, sensors=sensors, seed=self.random_state)
 
     def _learn_beside(self, data: Prepared, free: Learnt, barred: np.ndarray) -> Learnt:
         """A constraint leaves links unexplained, so only the free fit can speak for drivers."""
         assert isinstance(free.fit, FreeLagFit)
+        if free.fit.has_feedback:
+            knowledge, full = (
+                self._knowledge_of(free.design),
+                self._edge_knowledge(free.design.reach),
+            )
+            holds_all = knowledge.required.sum() == full.required.sum()
+            if holds_all and (fit := feedback_obeying(free.fit, free.design, data, knowledge)):
+                return replace(free, fit=fit)
+            return self._with(_spares_drivers=True)._learn(data)
+        acyclic = self._with(allow_feedback=False)
         if free.fit.drivers is not None:
-            return self._learn(data)
-        learnt = self._with(_lifted=barred, _spares_drivers=True)._learn(data)
+            return acyclic._learn(data)
+        learnt = acyclic._with(_lifted=barred, _spares_drivers=True)._learn(data)
         assert isinstance(learnt.fit, FreeLagFit)
         if not barred.any():
             return learnt
@@ -167,6 +197,8 @@ class StructuralVAR(FreeLagModel, LinearModel):
     def _learn_with_allowances(self, data: Prepared) -> tuple[Learnt, FreeLagFit]:
         learnt = self._learn_within_constraints(data)
         fit, design = cast(FreeLagFit, learnt.in_full()), learnt.design
+        if fit.has_feedback:
+            return learnt, fit
         if "noise" in self.adjusts and self.contradictions_ is None:
             knowledge = self._edge_knowledge(len(fit.matrices) - 1)
             fit = behind_sensors(fit, data, design, knowledge, self.random_state)
@@ -193,6 +225,11 @@ class StructuralVAR(FreeLagModel, LinearModel):
         if fit.sensors is not None:
             self.notes_ = notes
             self._allow("noise", *describe_sensor_noise(fit.sensors, data.names))
+        if fit.slow is not None:
+            self.notes_ = notes
+            self._allow("noise", *describe_slow_sensors(fit.slow, data.names))
+        self.has_feedback_ = fit.has_feedback
+        self.notes_ += describe_cycles(fit.graph.matrices[0], data.names)
         if (graph := fit.graph) is not fit:
             edges = replace(fit, evidence=graph.evidence, oriented=graph.oriented)
             # The columns are centred, so the edges alone need no intercept in these units.

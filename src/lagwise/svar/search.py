@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from lagwise.confounding.drivers import Drivers, has_volatility_clusters, shows_drivers
+from lagwise.core.graphs import on_cycles
 from lagwise.core.knowledge import Knowledge
 from lagwise.regression.design import Design
+from lagwise.regression.feedback_slow import SlowSensors
 from lagwise.regression.fit import Graph, LinearFit
 from lagwise.regression.floor_search import SensorNoise
 from lagwise.regression.graph_search import GraphSearch
@@ -30,19 +32,27 @@ FIRM_SHARE = 0.7  # set on simulations: of its penalty, which a term must earn w
 class FreeLagFit(LinearFit):
     """The terms that predict the series, in their causal `order`.
 
-    They are not all edges where there are hidden `drivers` or noisy `sensors`.
+    They are not all edges where there are hidden `drivers`, noisy `sensors` or `slow` ones.
     """
 
     order: np.ndarray
     drivers: Drivers | None
     sensors: SensorNoise | None = None
+    slow: SlowSensors | None = None
+
+    @property
+    def has_feedback(self) -> bool:
+        return self.slow is not None or on_cycles(self.matrices[0]).size > 0
 
     @property
     def graph(self) -> Graph:
-        return self.sensors or (self if self.drivers is None else self.drivers.graph)
+        return self.slow or self.sensors or (self if self.drivers is None else self.drivers.graph)
 
     def rearranged(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
         fit = super().rearranged(change)
+        if (slow := self.slow) is not None:
+            slow = replace(slow, matrices=change(slow.matrices), evidence=change(slow.evidence))
+            return replace(fit, slow=slow)
         if self.drivers is None:
             return fit
         graph = self.drivers.graph
