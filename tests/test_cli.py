@@ -202,7 +202,7 @@ def test_constraints_are_obeyed(fit, table):
 REFUSED = {
     "text": (
         lambda t: t.assign(sky="sun").assign(sky=np.where(t.rain > 0, "wet", "dry")),
-        "",
+        "--model svar",
         "'sky'",
     ),
     "repeat": (lambda t: pd.concat([t, t[9:10]]), "", "2015-01-10 is repeated.* 10 and 901"),

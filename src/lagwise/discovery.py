@@ -5,15 +5,20 @@ The command line reads its flags from `discover`, so numerical imports wait for 
 
 from typing import TYPE_CHECKING, Any
 
-from lagwise.core.errors import InputError
-from lagwise.core.settings import Adjust, Auto, Edges, Order, Tiers, Whole
+from lagwise.core.settings import (
+    Adjust,
+    Auto,
+    Edges,
+    Kinds,
+    Models,
+    Order,
+    Tiers,
+    Whole,
+    settings_of,
+)
 
 if TYPE_CHECKING:
-    from lagwise.core.series import Series
-    from lagwise.estimator.linear import LinearModel
-    from lagwise.svar.estimator import StructuralVAR
-
-Row = dict[str, Any]
+    from lagwise.estimator.continuous import ContinuousModel
 
 
 def discover(
@@ -32,8 +37,10 @@ def discover(
     allow_feedback: bool = True,
     adjust: Adjust = "auto",
     random_state: Whole | None = 0,
-) -> "LinearModel":
-    """Fit the better of `CGPLiNGAM` and `StructuralVAR`, at its best order.
+    models: Models = "auto",
+    kinds: Kinds = None,
+) -> "ContinuousModel":
+    """Fit the model that the data calls for, at its best order.
 
     Parameters
     ----------
@@ -64,10 +71,16 @@ def discover(
         shift, recording, time, difference, volatility and noise.
     random_state : int or None, default 0
         The seed of the draws that fill gaps.
+    models : "auto", "linear" or list of str, default "auto"
+        The models to choose from: any, the two linear ones without feedback, or some of svar,
+        cgp and nonlinear.
+    kinds : dict, optional
+        The kind of some columns, instead of what their readings show: continuous, binary, count,
+        amount, category or angle.
 
     Returns
     -------
-    StructuralVAR or CGPLiNGAM
+    StructuralVAR, CGPLiNGAM or NonlinearVAR
         Fitted. It says why it was chosen in `notes_`, and has the comparison in `model_scores_`.
 
     Examples
@@ -79,16 +92,9 @@ def discover(
     >>> model.edges_[["cause", "effect", "lag"]].values.tolist()
     [['x0', 'x1', 1]]
     """
-    import pandas as pd
+    from lagwise.choice.models import Request, choose
 
-    from lagwise.cgp.estimator import CGPLiNGAM
-    from lagwise.core.knowledge import named_lags
-    from lagwise.core.threads import one_thread
-    from lagwise.estimator.regression import MOST_COMPARED, USUAL_ORDER
-    from lagwise.regression.guards.limits import rows_needed
-    from lagwise.svar.estimator import StructuralVAR
-
-    settings: dict[str, Any] = {
+    settings = {
         "lags": "auto" if lags is None else lags,
         "min_lags": min_lags,
         "max_lags": max_lags,
@@ -96,80 +102,11 @@ def discover(
         "required": required,
         "tiers": tiers,
         "check_stationarity": check_stationarity,
-        "random_state": random_state,
+        "allow_drivers": allow_drivers,
+        "allow_feedback": allow_feedback,
         "adjust": adjust,
+        "random_state": random_state,
+        "kinds": kinds,
     }
-    free = StructuralVAR(**settings, allow_drivers=allow_drivers, allow_feedback=allow_feedback)
-    free.fit(adjusted := free.choose_adjustments(data, time=time, recording=recording))
-    model: LinearModel = free
-    rows = [_row(free, free.log_likelihood_, free.noise_, free.n_rows_)]
-    if named_lags("forbidden", forbidden) + named_lags("required", required):
-        reason = "a constraint names a lag, and CGPLiNGAM has one graph for all lags."
-    elif free.hidden_drivers_ is not None:
-        reason = "it allows for hidden drivers, which CGPLiNGAM would show as edges."
-    elif free.has_feedback_:
-        reason = "it allows for feedback within one step, which CGPLiNGAM cannot."
-    elif free.contradictions_ is not None:
-        reason = "it keeps the allowed edges where the data goes against a constraint."
-    elif free.lags_ > MOST_COMPARED and free.refit_settings()["delays"]:
-        reason = "it has a long delay, and CGPLiNGAM would need every lag up to it."
-    elif free.n_rows_ < rows_needed(len(free.modelled), free.lags_):
-        reason = "the rows are too few for CGPLiNGAM, which starts from all terms at once."
-    else:
-        if lags in (None, "auto") and max_lags == "auto" and free.lags_ < USUAL_ORDER:
-            # Free lags found no longer delay, and a process that misfits would seek one at length.
-            settings["max_lags"] = USUAL_ORDER
-        try:
-            shared = CGPLiNGAM(**settings).fit(adjusted)
-        except InputError as error:
-            reason = f"CGPLiNGAM could not be fitted. {error}"
-        else:
-            with one_thread():
-                model, reason, rows = _compare(free, shared, adjusted.series)
-    model.notes_.append(f"{type(model).__name__} was chosen, as {reason}")
-    model.model_scores_ = pd.DataFrame(rows)
-    return model
-
-
-def _compare(
-    free: "StructuralVAR", shared: "LinearModel", series: "Series"
-) -> tuple["LinearModel", str, list[Row]]:
-    """The better model on the same rows, the reason, and the scores of both."""
-    import numpy as np
-
-    from lagwise.cgp.checks import is_silent_on_directions
-    from lagwise.regression.comparison import Trial
-    from lagwise.regression.gaps.completion import first_design
-    from lagwise.regression.volatility import weighted
-
-    data, rng = free.prepared(series, 1), np.random.default_rng(free.random_state)
-    if "volatility" in free.allowed_for:
-        data = weighted(data, free.random_state)
-    design = first_design(data, max(free.lags_, shared.lags_), rng)
-    # The faint terms of a shared graph can pass for sensor noise, so it gets its turn all the same.
-    terms = {free: free.predictive_matrices_, shared: shared.adjacency_matrices_}
-    trials = {it: Trial(matrices, data, design) for it, matrices in terms.items()}
-    rows = [_row(it, on.log_likelihood, on.noise, design.n_rows) for it, on in trials.items()]
-    lead = rows[0]["score"] - rows[1]["score"]
-    if lead <= 0:
-        reason = f"each lag needs its own matrix: its score (BIC) is better by {-lead:,.1f}."
-        return free, reason, rows
-    if is_silent_on_directions(trials[shared]):
-        reason = (
-            "the noise is close to Gaussian and no series leads another. One graph for all "
-            f"lags scores better by {lead:,.1f}, but only by giving all series one memory."
-        )
-        return free, reason, rows
-    return shared, f"one graph serves all lags: its score (BIC) is better by {lead:,.1f}.", rows
-
-
-def _row(model: "LinearModel", log_likelihood: float, noise: Any, n_rows: int) -> Row:
-    from lagwise.regression.comparison import bic
-
-    return {
-        "model": type(model).__name__,
-        "lags": model.lags_,
-        "n_parameters": model.n_parameters_,
-        "log_likelihood": log_likelihood,
-        "score": bic(log_likelihood, model.n_parameters_, noise, n_rows),
-    }
+    settings_of(discover)["models"].check(models)
+    return choose(Request.of(models, settings), data, time, recording)

@@ -19,10 +19,21 @@ CLEAR = 25.0  # in twice the log-likelihood; beyond chance for a few weights in 
 MOST_ROWS, MOST_EFFECTS = 20_000, 30  # limits on cost
 
 
+def _nines_beside_states(values: np.ndarray) -> dict[float, bool]:
+    """Among a few distinct `values`, as of a switch or a low count, only these are codes."""
+    states = values[~np.isin(values, list(NINES))]
+    if len(states) < 2:
+        return {}
+    apart = np.abs(values[:, None] - states).min(axis=1) > ZERO_APART * np.ptp(states)
+    return dict.fromkeys(values[apart].tolist(), True)
+
+
 def _candidates(readings: np.ndarray) -> dict[float, bool]:
     """Values at either end of the range with nothing near them, and whether that alone tells."""
     values, counts = np.unique(readings, return_counts=True)
-    if len(values) < FEWEST_VALUES + 2 * MOST_CODES or counts.max() < FEWEST_CODES:
+    if len(values) < FEWEST_VALUES + 2 * MOST_CODES:
+        return _nines_beside_states(values)
+    if counts.max() < FEWEST_CODES:
         return {}
     spread = np.ptp(
         np.quantile(np.repeat(values, counts.clip(max=5))[MOST_CODES:-MOST_CODES], [0.05, 0.95])

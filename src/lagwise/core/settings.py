@@ -41,6 +41,8 @@ Adjustment = Literal[
     "noise",
 ]
 Adjust = Auto | bool | Sequence[Adjustment]
+Candidate = Literal["svar", "cgp", "nonlinear"]
+Models = Literal["auto", "linear"] | Annotated[Sequence[Candidate], Meta(min_length=1)]
 Kind = Literal["continuous", "binary", "count", "amount", "category", "angle"]
 Kinds = Mapping[str, Kind] | None
 

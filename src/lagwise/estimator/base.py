@@ -143,7 +143,7 @@ class Estimator(Conventions, ABC):
     def _note_given(self, series: Series) -> None:
         """Keep what `_fit` needs of the data as it was before the fit's own adjustments."""
 
-    def kinds_of(self, series: Series) -> dict[str, Kind]:
+    def _kinds_of(self, series: Series) -> dict[str, Kind]:
         """The kind of each column, for a model that tells them apart."""
         return {}
 
@@ -166,7 +166,7 @@ class Estimator(Conventions, ABC):
         self._check_settings()
         series = as_series(data, time=time, recording=recording, wanted=names_in(self.get_params()))
         self._check_kinds(series := self._with_answers(series))
-        return choose_adjustments(series, self._adjustable(series), self.adjusts, self.kinds_of)
+        return choose_adjustments(series, self._adjustable(series), self.adjusts, self._kinds_of)
 
     def _adjustable(self, series: Series) -> list[str]:
         """The columns that may be adjusted. A table past the model's limits is refused here."""

@@ -88,6 +88,11 @@ class RegressionModel(ContinuousModel):
             return self.lags
         return horizon_of(self.clock_ or Clock()) if self.max_lags == "auto" else self.max_lags
 
+    @property
+    def lags_searched(self) -> tuple[int, int]:
+        """Up to which lag the settings have every term tried, and up to which they are screened."""
+        return self._orders()[-1], max(self._horizon(), self._orders()[-1])
+
     def _far_lags(self, data: Prepared, order: int) -> range:
         """The lags past `order` that are screened."""
         lags = range(order + 1, self._horizon() + 1)

@@ -134,7 +134,9 @@ def pictures_of(
         return tuple(column.level_names[int(it)] for it in column.coded(readings))
 
     curved = edges[~edges["shape"].str.match("line|product")]
-    curved = curved.sort_values("cause", key=lambda it: it == curved["effect"], kind="stable")
+    curved = curved.iloc[
+        np.argsort((curved["cause"] == curved["effect"]).to_numpy(), kind="stable")
+    ]
     parts = curves.groupby(["cause", "effect", "lag"])
     for cause, effect, lag, shape in curved[["cause", "effect", "lag", "shape"]].to_numpy():
         rows = parts.get_group((cause, effect, lag))

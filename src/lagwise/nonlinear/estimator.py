@@ -114,7 +114,7 @@ class NonlinearVAR(FreeLagModel):
 
     kinds: Kinds = None
 
-    def kinds_of(self, series: Series) -> dict[str, Kind]:
+    def _kinds_of(self, series: Series) -> dict[str, Kind]:
         return read_kinds(series, self.kinds)
 
     def _adjustable(self, series: Series) -> list[str]:
@@ -127,7 +127,7 @@ class NonlinearVAR(FreeLagModel):
         return super()._adjustable(series)
 
     def _note_given(self, series: Series) -> None:
-        self.kinds_, changed = self.kinds_of(series), transformed(series)
+        self.kinds_, changed = self._kinds_of(series), transformed(series)
         self.columns_ = tuple(
             Column(name, kind)
             if name in changed or np.isnan(cells).all()

@@ -40,7 +40,7 @@ def law_of(column: Column) -> ExponentialLaw | None:
     return laws.get(column.kind)
 
 
-def _has_ties(values: np.ndarray) -> bool:
+def has_ties(values: np.ndarray) -> bool:
     commonest = np.unique(values, return_counts=True)[1].max()
     return bool(max(commonest, np.count_nonzero(np.diff(values) == 0)) > FEW_TIES * len(values))
 
@@ -66,7 +66,7 @@ class CurvedRegressions:
             TermSearch(self.screen, self.library.values(place), law_of(column))
             for place, column in enumerate(columns)
         ]
-        self.tied = [_has_ties(it.values) for it in self.searches]
+        self.tied = [has_ties(it.values) for it in self.searches]
         self.leaks = np.zeros((design.size, design.size), dtype=bool)
         self._start = list(start) or [frozenset()] * len(columns)
         self._found: list[dict[bytes, Chosen]] = [{} for _ in columns]

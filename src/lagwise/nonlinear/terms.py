@@ -53,7 +53,8 @@ class Library:
             np.arange(self.n_lagged) % design.size, np.tile(known, design.order + 1)
         ]
         self.lags = np.r_[design.lag_table.ravel(), np.arange(design.order + 1).repeat(len(known))]
-        all_kinds: list[Kind] = [*kinds, *("continuous" for _ in known)]
+        all_kinds = list(kinds)
+        all_kinds += ["continuous"] * len(known)
         self.bases = [
             Basis.of(kind, it, most) for kind, it in zip(all_kinds, self.series, strict=True)
         ]

@@ -62,7 +62,7 @@ def as_layers(delays: set[Delay], size: int, order: int) -> np.ndarray | None:
     return np.array([[*sorted(it), *(n for n in spare if n not in it)][:depth] for it in own]).T
 
 
-def _standard(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def standardised(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Each column centred, scaled and clipped, with zero where it was not `seen`."""
     counts = seen.sum(axis=0).clip(1)
     for _ in range(2):
@@ -100,7 +100,7 @@ class Screen:
         left[rows] = residuals[first]
         self.fitted = np.zeros_like(self.seen)
         self.fitted[rows] = self.seen[rows]
-        self.left = _standard(left, self.fitted)
+        self.left = standardised(left, self.fitted)
 
     @classmethod
     def of(cls, data: Prepared, design: Design, fit: LinearFit) -> "Screen":
@@ -111,7 +111,7 @@ class Screen:
         now = self.values - self.values.mean(axis=0)
         before = np.roll(now, 1, axis=0) * (self.positions > 0)[:, None]
         memory = (now * before).sum(axis=0) / (before**2).sum(axis=0).clip(1e-12)
-        return _standard(now - memory * before, self.seen)
+        return standardised(now - memory * before, self.seen)
 
     def _peaks(self, lags: range, allowed: np.ndarray) -> Iterator[Peaks]:
         """For each effect that has any: the lags and causes of its highest peaks."""
@@ -136,7 +136,7 @@ class Screen:
 
     def _rival(self, rows: np.ndarray, left: np.ndarray, delay: Delay, far: range) -> np.ndarray:
         """What the cause says of `left` at the `far` lags that are not near the `delay`."""
-        cause = _standard(self.values[:, delay.cause], self.seen[:, delay.cause])
+        cause = standardised(self.values[:, delay.cause], self.seen[:, delay.cause])
         later, weights = np.zeros(len(cause)), np.zeros(far.stop)
         later[rows] = left
         for lag in far:

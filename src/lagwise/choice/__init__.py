@@ -1,0 +1,1 @@
+"""How `discover` chooses among the models."""

@@ -1,0 +1,53 @@
+"""What `discover` was asked for, and what it has chosen so far."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, get_args
+
+from lagwise.core.settings import Candidate, Models, settings_of
+from lagwise.estimator.continuous import ContinuousModel
+from lagwise.estimator.regression import RegressionModel
+
+Model = TypeVar("Model", bound=ContinuousModel, covariant=True)
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The `models` that may be chosen, by their names, and the `settings` of any that has them."""
+
+    models: frozenset[str]
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, models: Models, settings: dict[str, Any]) -> "Request":
+        if not isinstance(models, str):
+            return cls(frozenset(models), settings)
+        if models == "linear":
+            return cls(frozenset({"svar", "cgp"}), settings | {"allow_feedback": False})
+        return cls(frozenset(get_args(Candidate)), settings)
+
+    def build(self, estimator: type[Model], **changes: Any) -> Model:
+        known = settings_of(estimator)
+        return estimator(
+            **{name: it for name, it in self.settings.items() if name in known} | changes
+        )
+
+
+@dataclass(frozen=True)
+class Choice(Generic[Model]):
+    """A fitted `model`, the `reason` that completes "chosen, as", and the `rows` compared."""
+
+    model: Model
+    reason: str
+    rows: list[Row]
+
+
+def row_of(model: RegressionModel, log_likelihood: float, score: float) -> Row:
+    """A row of `model_scores_`."""
+    return {
+        "model": type(model).__name__,
+        "lags": model.lags_,
+        "n_parameters": model.n_parameters_,
+        "log_likelihood": log_likelihood,
+        "score": score,
+    }
