@@ -82,7 +82,7 @@ def test_a_curve_is_drawn_to_scale_and_its_band_only_where_it_is_known():
 
 
 def test_a_heat_map_has_y_as_its_rows_and_zero_in_the_middle_of_its_scale():
-    values = np.array([[0.0, 0, 2], [0, 0, np.nan]])
+    values = np.array([[0.0, 0, 2], [0, -0.01, np.nan]])
     plot = plot_surface(Surface("", "a", "b", "c", np.arange(3), np.array([10, 20]), values))
     cells = {colour: points(plot, path) for _, colour, path in plot.marks}
     assert set(cells) == {DIVERGING[len(DIVERGING) // 2], DIVERGING[-1]}
@@ -110,3 +110,10 @@ def test_a_gap_ends_with_its_recording_and_one_in_all_columns_is_listed_once():
         ["a", "one", 4, 4, 1],
         ["all columns", "two", 6, 6, 1],
     ]
+
+
+def test_a_heat_map_far_from_zero_uses_its_whole_scale():
+    values = np.array([[1013.2, 1013.6]])
+    plot = plot_surface(Surface("", "a", "b", "c", np.arange(2), np.zeros(1), values))
+    assert [mark[1] for mark in plot.marks] == [DIVERGING[0], DIVERGING[-1]]
+    assert (plot.shades[0].low, plot.shades[0].high) == ("1,013.2", "1,013.6")

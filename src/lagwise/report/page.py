@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from lagwise.core.edges import outlier_table
+from lagwise.core.edges import EDGE, outlier_table
 from lagwise.core.errors import quoted
 from lagwise.estimator.continuous import ContinuousModel
 from lagwise.report.absences import locate, stretches
@@ -56,6 +56,7 @@ def render_page(
     environment.filters |= {
         "cell": format_cell,
         "counted": counted,
+        "words_first": _words_first,
         "picture": lambda figure: as_address(render(figure, "svg")),
         "csv": lambda table: as_address(to_csv(table), "text/csv"),
     }
@@ -89,6 +90,12 @@ def render_page(
         horizon=HORIZON,
     )
     return page.encode(errors="replace")
+
+
+def _words_first(edges: pd.DataFrame) -> pd.DataFrame:
+    """A column such as `shape` says how the weight is to be read, so it comes before it."""
+    words = edges.select_dtypes(exclude=["number", "bool"])
+    return edges[list(dict.fromkeys([*EDGE, *words, *edges]))]
 
 
 def _comparisons(adjustments: Adjustments) -> list[Figure]:

@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
-from lagwise.report.text import format_cell, shorten
+from lagwise.report.text import shorten
 
 SIDE = 1000  # of the square that shapes are drawn in; the page stretches it
 MOST_NAMED = 40
@@ -129,18 +129,29 @@ class Plot:
             self.draw("rule", colour, np.array([self.x.start, self.x.stop]), np.array(y)[:, None])
 
     def shade(
-        self, label: str, cells: np.ndarray, limit: float, *, signed: bool = True, faintest: int = 0
+        self,
+        label: str,
+        cells: np.ndarray,
+        limit: float,
+        *,
+        signed: bool = True,
+        centre: float = 0,
+        faintest: int = 0,
     ) -> None:
         """Colour `cells`, whose rows are left, right, bottom, top and value, and add their key.
 
+        The scale reaches `limit` from its `centre`.
         None is paler than the shade `faintest`, which tells a small value from an empty cell.
         """
         cells = cells[np.isfinite(cells[:, 4])]
         colours = DIVERGING if signed else GREYS
-        depths = np.rint(N_SHADES * np.abs(cells[:, 4]) / limit).clip(faintest, N_SHADES)
-        shades = N_SHADES + np.sign(cells[:, 4]) * depths if signed else depths
+        depths = np.rint(N_SHADES * np.abs(cells[:, 4] - centre) / limit).clip(faintest, N_SHADES)
+        shades = N_SHADES + np.sign(cells[:, 4] - centre) * depths if signed else depths
         for shade in np.unique(shades).astype(int):
             alike = cells[shades == shade]
             self.draw("cell", colours[shade], alike[:, [0, 1, 1, 0]], alike[:, [2, 2, 3, 3]])
-        ends = format_cell(-limit) if signed else "0", format_cell(limit)
-        self.shades.append(Shades(label, colours, *ends))
+        places = 2 - int(np.floor(np.log10(limit)))  # three digits of the reach, however far off
+        low, high = (
+            f"{round(it, places) + 0.0:,.12g}" for it in (centre - limit * signed, centre + limit)
+        )
+        self.shades.append(Shades(label, colours, low, high))

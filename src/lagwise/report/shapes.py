@@ -37,9 +37,13 @@ def plot_surface(surface: Surface) -> Plot:
     across, sides = _cells(surface.x_label, surface.x, surface.x_levels)
     up, floors = _cells(surface.y_label, surface.y, surface.y_levels)
     values = np.asarray(surface.values, dtype=float)
-    limit = float(np.abs(values[np.isfinite(values)]).max(initial=0)) or 1.0
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if known.size else (0.0, 0.0)
+    # Values such as chances or air pressures would all have one colour about zero.
+    centre = 0.0 if low < 0 < high else float(low + high) / 2
+    limit = float(max(high - centre, centre - low)) or 1.0
     alt = f"{surface.value_label} by {surface.x_label} and {surface.y_label}."
-    if np.isfinite(values).any():
+    if known.size:
         for word, place in (("least", np.nanargmin(values)), ("greatest", np.nanargmax(values))):
             row, column = np.unravel_index(place, values.shape)
             x, y = (surface.x_levels or surface.x)[column], (surface.y_levels or surface.y)[row]
@@ -47,7 +51,9 @@ def plot_surface(surface: Surface) -> Plot:
     plot = Plot(surface.title, alt, across, up)
     rows, columns = np.indices(values.shape).reshape(2, -1)
     corners = sides[columns], sides[columns + 1], floors[rows], floors[rows + 1]
-    plot.shade(surface.value_label, np.column_stack([*corners, values.ravel()]), limit)
+    plot.shade(
+        surface.value_label, np.column_stack([*corners, values.ravel()]), limit, centre=centre
+    )
     return plot
 
 
