@@ -68,7 +68,7 @@ def _moves_as_one(values: np.ndarray, bounds: np.ndarray, memory: np.ndarray, la
     lead, now = (later - later.T)[apart] / 2, (values.T @ values)[apart] / len(values)
     error = np.sqrt((1 + 2 * memory @ memory) / len(rows))
     linked = np.abs(now) > CHANCE * error
-    if not linked.any() or (np.abs(lead) > MOST_PAIR_LEAD * np.abs(now) + CHANCE * error / 2).any():
+    if not linked.any() or (np.abs(lead) > MOST_PAIR_LEAD * np.abs(now) + CHANCE * error).any():
         return False
     excess = (lead[linked] ** 2 - error**2 / 4).sum()
     return bool(excess < MOST_LEAD**2 * (now[linked] ** 2).sum())
