@@ -99,6 +99,10 @@ class Settled:
         skew = (self._total_skew - shared @ levels.bend_moments) / size
         return float(skew), float(levels.n_third / 6 * size * skew**2)
 
+    def input_kurtosis(self) -> float:
+        """The mean excess kurtosis of the inputs."""
+        return float(np.mean(np.square(self._inputs**2)) - 3)
+
     def gradient(self) -> np.ndarray:
         """`[effect, cause]`, of the log-likelihood."""
         levels, unmixing, loadings = self.levels, self._unmixing, self._loadings

@@ -23,6 +23,7 @@ MOST_LEAD, MOST_PAIR_LEAD = 0.3, 0.6  # the one-sided part of the correlations: 
 CHANCE = 3.5  # standard errors
 INPUT_SKEW, LEAST_SKEW = 1.0, 0.4  # that of the inputs: as assumed, and as must be found
 MORE_SKEWED = 1.5  # the inputs, than the innovations
+SPARE_KURTOSIS = 1.0
 MOST_FLOOR = 0.15  # signals that are nearly white would pass for noise
 CLIP = 4.0  # standard deviations; a third moment would otherwise hang on a few readings
 WEAKEST = 0.015  # of an input's variance, which an edge must explain however long the table
@@ -180,6 +181,9 @@ def find_slow_sensors(
     point = lower if _cost(lower, penalty) < _cost(upper, penalty) - DECISIVE else upper
     kept, (skew, support) = point.weights != 0, point.input_skew()
     if support < DECISIVE or skew / point.levels.skew < max(LEAST_SKEW, MORE_SKEWED * shocks):
+        return None
+    # Heavy tails have large third moments by chance. A gamma law's kurtosis is 1.5 skew^2.
+    if point.input_kurtosis() > SPARE_KURTOSIS + 1.5 * skew**2:
         return None
     if not 0 < (kept | kept.T).sum() / 2 <= MOST_LINKS * size or not dies_away(point.weights):
         return None

@@ -16,6 +16,7 @@ from lagwise.regression.feedback_slow import SlowSensors, find_slow_sensors
 from lagwise.regression.fit import LinearFit
 from lagwise.regression.gaps.completion import fit_through_gaps
 from lagwise.regression.guards.prepared import Prepared
+from lagwise.svar.allowances import behind_sensors
 from lagwise.svar.constraints import obeying
 from lagwise.svar.search import FreeLagFit
 
@@ -33,6 +34,11 @@ def with_feedback(
     ):
         return replace(learnt, fit=replace(fit, drivers=None, slow=slow))
     if fit.drivers is not None or (found := find_cycles(design, knowledge, fit, smooth)) is None:
+        return learnt
+    # Sensor noise mixes equations too. It is the likelier cause if it shows even beside a cycle.
+    fits = (fit, cast(FreeLagFit, found))
+    noises = (behind_sensors(it, data, design, knowledge, seed).sensors for it in fits)
+    if sensors and design.delays is None and all(noises):
         return learnt
     if design.shares is None:
         return replace(learnt, fit=found)
