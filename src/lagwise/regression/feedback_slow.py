@@ -27,9 +27,9 @@ SPARE_KURTOSIS = 1.0
 MOST_FLOOR = 0.15  # signals that are nearly white would pass for noise
 CLIP = 4.0  # standard deviations; a third moment would otherwise hang on a few readings
 WEAKEST = 0.015  # of an input's variance, which an edge must explain however long the table
-MOST_LINKS = 2.0  # linked pairs a variable; a denser graph is more likely a shared input
+MOST_LINKS, MOST_SHARE = 2.0, 0.15  # linked pairs: a variable, or of all. More suit a shared input
 ROWS_A_VARIABLE = 5  # independent ones
-MOST_MEMORY, MOST_TERMS = 50, 800  # limits on cost: in steps; weights fitted together
+MOST_MEMORY, MOST_TERMS = 50, 1000  # limits on cost: in steps; weights fitted together
 DROPPED_TOGETHER = 0.05  # the share of the terms that may leave between two fits
 
 
@@ -47,6 +47,12 @@ class SlowSensors:
     evidence: np.ndarray
     oriented: np.ndarray
     skew: float
+
+    @property
+    def rules_out_drivers(self) -> bool:
+        """Whether most links lie on no triangle. A shared input joins all whom it reaches."""
+        linked = (self.matrices[0] != 0) | (self.matrices[0].T != 0)
+        return bool((linked.astype(float) @ linked)[linked].astype(bool).mean() < 1 / 2)
 
 
 def _autocorrelations(values: np.ndarray, most: int) -> np.ndarray:
@@ -185,7 +191,8 @@ def find_slow_sensors(
     # Heavy tails have large third moments by chance. A gamma law's kurtosis is 1.5 skew^2.
     if point.input_kurtosis() > SPARE_KURTOSIS + 1.5 * skew**2:
         return None
-    if not 0 < (kept | kept.T).sum() / 2 <= MOST_LINKS * size or not dies_away(point.weights):
+    most = max(MOST_LINKS * size, MOST_SHARE * size * (size - 1) / 2)
+    if not 0 < (kept | kept.T).sum() / 2 <= most or not dies_away(point.weights):
         return None
 
     matrices, evidence = np.zeros((2, *fit.matrices.shape))

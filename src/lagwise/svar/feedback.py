@@ -27,11 +27,10 @@ def with_feedback(
     """`learnt` with the feedback that `data` shows. `sensors` says whether they may be slow."""
     fit, design = cast(FreeLagFit, learnt.fit), learnt.design
     smooth = data.tie_shares <= FEW_TIES
-    if (
-        sensors
-        and smooth.all()
-        and (slow := find_slow_sensors(design, data.bounds, knowledge, fit))
-    ):
+    slow = (
+        find_slow_sensors(design, data.bounds, knowledge, fit) if sensors and smooth.all() else None
+    )
+    if slow is not None and (fit.drivers is None or slow.rules_out_drivers):
         return replace(learnt, fit=replace(fit, drivers=None, slow=slow))
     if fit.drivers is not None or (found := find_cycles(design, knowledge, fit, smooth)) is None:
         return learnt
