@@ -9,6 +9,7 @@ from scipy.stats import gamma
 
 import lagwise as lw
 from lagwise.regression.feedback_skew import TYPICAL_BEND, Levels, Settled
+from lagwise.regression.feedback_slow import SlowSensors
 
 TRUTH = np.zeros((6, 6))
 TRUTH[[2, 3, 3, 2, 4, 5], [0, 1, 2, 3, 2, 4]] = 0.5, 0.45, 0.5, 0.4, 0.55, 0.5
@@ -73,6 +74,14 @@ def test_a_slow_skewed_table_with_true_lags_keeps_them():
     model = lw.StructuralVAR(lags=2).fit(values)
     assert not model.has_feedback_
     assert model.adjacency_matrices_[1, 1, 0] == pytest.approx(0.3, abs=0.05)
+
+
+def test_only_a_graph_with_few_triangles_rules_out_a_shared_input():
+    def found(now):
+        return SlowSensors(now[None], now[None], now != 0, 1.0)
+
+    assert found(TRUTH).rules_out_drivers
+    assert not found(np.tri(4, k=-1) / 4).rules_out_drivers
 
 
 @pytest.fixture
