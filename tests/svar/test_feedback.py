@@ -152,11 +152,12 @@ def test_a_cycle_is_saved_resampled_and_drawn(model, table, tmp_path):
     [
         ("free_lags", {"n_steps": 1000, "lags": 2, "n_variables": 6}),
         ("hidden_drivers", {"n_steps": 1000, "lags": 1, "n_variables": 5}),
+        ("curved", {}),
         ("untidy", {"kind": "volatility"}),
         ("untidy", {"kind": "sensor_noise"}),
     ],
 )
 def test_an_acyclic_table_gets_no_cycle(name, settings):
-    for seed in (15, 16, 23):
+    for seed in (15, 16, 23, 204):
         series = Simulation(name, settings).draw(seed)[0]
         assert not lw.StructuralVAR(max_lags=3, allow_drivers=False).fit(series).has_feedback_

@@ -63,6 +63,17 @@ def _autocorrelations(values: np.ndarray, most: int) -> np.ndarray:
     return products[1 : most + 1] / products[0]
 
 
+def _is_filtered(memory: np.ndarray, width: int) -> bool:
+    """Whether the `memory`, which halves from lag 1 to lag `width`, then ends faster than that.
+
+    A sensor's response is over after a time. A variable's own memory fades at a steady rate.
+    """
+    if not 1 < width <= len(memory) / 2:
+        return False
+    once, twice = memory[[width - 1, 2 * width - 2]] / memory[0]
+    return bool(twice < once**2 / 2)
+
+
 def _moves_as_one(values: np.ndarray, bounds: np.ndarray, memory: np.ndarray, lag: int) -> bool:
     """Whether no column leads another by much, at a `lag` over which they half forget themselves.
 
@@ -166,7 +177,7 @@ def find_slow_sensors(
     values = design.values[: bounds[-1]]
     memory = _autocorrelations(values, min(MOST_MEMORY, len(values) // 10 + 2))
     width = int(np.argmax(memory < memory[0] / 2)) + 1
-    if width == 1 or not _moves_as_one(values, bounds, memory[: 3 * width], width - 1):
+    if not _is_filtered(memory, width) or not _moves_as_one(values, bounds, memory[: 3 * width], width - 1):
         return None
     # A sum of independent innovations is less skewed than they are, and never more.
     shocks = _typical_skew(design.residuals(fit.matrices, fit.intercept))
