@@ -19,6 +19,7 @@ from lagwise.regression.orientation import DECISIVE, below
 
 # Set on simulations.
 LEAST_MEMORY = 0.25  # the autocorrelation at lag 1, of any column
+LEAST_SPEEDING = 0.07  # the share of it by which it must then fall below a geometric decay
 MOST_LEAD, MOST_PAIR_LEAD = 0.3, 0.6  # the one-sided part of the correlations: all, and any one
 CHANCE = 3.5  # standard errors
 INPUT_SKEW, LEAST_SKEW = 1.0, 0.4  # that of the inputs: as assumed, and as must be found
@@ -64,14 +65,14 @@ def _autocorrelations(values: np.ndarray, most: int) -> np.ndarray:
 
 
 def _is_filtered(memory: np.ndarray, width: int) -> bool:
-    """Whether the `memory`, which halves from lag 1 to lag `width`, then ends faster than that.
+    """Whether the `memory`, which halves from lag 1 to lag `width`, falls ever faster.
 
     A sensor's response is over after a time. A variable's own memory fades at a steady rate.
     """
-    if not 1 < width <= len(memory) / 2:
+    if not 1 < width < len(memory):
         return False
-    once, twice = memory[[width - 1, 2 * width - 2]] / memory[0]
-    return bool(twice < once**2 / 2)
+    once, twice = memory[[width // 2, width // 2 * 2]] / memory[0]
+    return bool(twice < once**2 - LEAST_SPEEDING)
 
 
 def _moves_as_one(values: np.ndarray, bounds: np.ndarray, memory: np.ndarray, lag: int) -> bool:
@@ -177,7 +178,9 @@ def find_slow_sensors(
     values = design.values[: bounds[-1]]
     memory = _autocorrelations(values, min(MOST_MEMORY, len(values) // 10 + 2))
     width = int(np.argmax(memory < memory[0] / 2)) + 1
-    if not _is_filtered(memory, width) or not _moves_as_one(values, bounds, memory[: 3 * width], width - 1):
+    if not _is_filtered(memory, width):
+        return None
+    if not _moves_as_one(values, bounds, memory[: 3 * width], width - 1):
         return None
     # A sum of independent innovations is less skewed than they are, and never more.
     shocks = _typical_skew(design.residuals(fit.matrices, fit.intercept))
