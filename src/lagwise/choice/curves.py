@@ -22,6 +22,7 @@ from lagwise.nonlinear.selection import A_WEIGHT
 from lagwise.nonlinear.signs import Signs
 from lagwise.regression.density import CONTRAST_PENALTY
 from lagwise.regression.feedback_likelihood import log_determinant
+from lagwise.regression.penalties import edge_penalty
 from lagwise.svar.estimator import StructuralVAR
 
 # Set on simulations. In twice the log-likelihood a row, which is about the share of the noise
@@ -31,6 +32,7 @@ CLEARLY = 0.05  # in one variable, where they do not
 # A hidden driver or a sensor bends every line a little, if its noise is skewed.
 PLAIN_SHARE = 0.03  # of a residual, that a curve must then show at first sight
 PLAINLY = 0.1  # in the mean variable, that curves must then gain
+WILD = 8.0  # mean absolute residuals; one row further out must not decide
 FEWEST_ROWS = 20  # on which two models are compared
 
 
@@ -71,8 +73,9 @@ def _gains(curved: NonlinearVAR, linear: LinearModel, series: Series) -> np.ndar
     residuals = np.stack([_residuals(it, series, names) for it in (curved, linear)]).T
     for both, values in zip(residuals, series.select(names).values.T, strict=True):
         seen, costs = ~np.isnan(both).any(axis=1), []
+        far = WILD * np.abs(both[seen] - np.median(both[seen], axis=0)).mean() if seen.any() else 0
         for left in both[seen].T if seen.sum() >= FEWEST_ROWS else ():
-            left = (left - left.mean()) / values[seen].std()
+            left = (left - np.median(left)).clip(-far, far) / values[seen].std()
             law = Additive.of(left, has_ties(values[seen]))
             penalty = CONTRAST_PENALTY * law.density.n_parameters / len(left)
             costs.append(2 * law.costs(left, np.zeros(1)).mean() + penalty)
@@ -108,6 +111,7 @@ def with_curves(
     gains = _gains(curved, linear, series)
     total = curved.n_rows_ * gains.sum()
     lead = total - A_WEIGHT * max(curved.n_parameters_ - linear.n_parameters_, 0)
+    lead -= edge_penalty(1, len(gains) ** 2 * (curved.lags_searched[0] + 1))  # for the search
     row = next(it for it in choice.rows if it["model"] == type(linear).__name__)
     rows = [*choice.rows, row_of(curved, row["log_likelihood"] + total / 2, row["score"] - lead)]
     if _has_hidden_parts(linear):

@@ -150,9 +150,8 @@ class NonlinearVAR(FreeLagModel):
             if column.kind != "continuous"
             and (baseline.any() or column.kind not in ("count", "amount"))
         ]
-        # A linear model cannot tell a curve's large values from bad readings.
         guards: dict[str, Any] = {
-            "adjusts": self.adjusts - {"faults"},
+            "adjusts": self.adjusts,
             "unusable": unusable,
             "spared": spared,
         }

@@ -8,6 +8,7 @@ from lagwise.nonlinear.additive import LEAST_NOISE, Additive
 from lagwise.nonlinear.fitted import Fitted
 from lagwise.nonlinear.laws import HurdleGamma, Law, NegativeBinomial
 from lagwise.nonlinear.selection import Chosen, TermSearch
+from lagwise.nonlinear.terms import Terms, parents_of
 from lagwise.regression.leverage import FIRM_SHARE
 
 HEADROOM = 2.0  # a judgement: no mean of a count or an amount passes this times its greatest
@@ -27,14 +28,14 @@ class Finished:
     log_likelihood: float
 
 
-def _firm_evidence(search: TermSearch, fit: Fitted, parent: int) -> tuple[float, float]:
-    """What `parent` adds, and the same without the rows that favour it most, one a column.
+def _firm_evidence(search: TermSearch, fit: Fitted, terms: Terms) -> tuple[float, float]:
+    """What `fit` adds to fewer `terms`, and the same without its best rows, one a further column.
 
-    Where the noise is larger just where the parent acts, both are scaled down by the ratio of the
+    Where the noise is larger just where the two differ, both are scaled down by the ratio of the
     sandwich variance to the model's (Rao and Scott, 1984).
     """
     smaller, values, design = (
-        search.fit(fit.without(parent), fit),
+        search.fit(terms, fit),
         fit.values,
         search.library.design,
     )
@@ -46,7 +47,7 @@ def _firm_evidence(search: TermSearch, fit: Fitted, parent: int) -> tuple[float,
     if found.shared is not None:
         expected -= ((found.shared * change).sum(axis=0) ** 2).sum()
     inflation = max(((found.scores * change).sum(axis=0) ** 2).sum() / max(expected, 1e-12), 1.0)
-    rest = np.argsort(rows)[: -fit.count_columns(parent)]
+    rest = np.argsort(rows)[: smaller.n_columns - fit.n_columns]
     whole, firm = rows.sum(), rows[rest].sum()
     if search.law is None:  # those rows also swell the variance, which all other rows pay for
         squares = (values - np.vstack([without, with_it])) ** 2
@@ -56,13 +57,26 @@ def _firm_evidence(search: TermSearch, fit: Fitted, parent: int) -> tuple[float,
     return whole / inflation, firm / inflation
 
 
+def _firm_forms(search: TermSearch, fit: Fitted) -> Fitted:
+    """`fit` with lines in place of the other terms that hang on their best rows."""
+    lines = {it: search.library.simplest(it) for it in fit.losses}
+    for term in sorted(fit.terms.difference(lines.values())):
+        simpler = fit.terms - {term}
+        simpler |= {lines[it] for it in set(term.parents) - parents_of(simpler)}
+        if sum(it.size for it in simpler) + 1 < fit.n_columns:
+            price = search.penalty(fit.terms) - search.penalty(simpler)
+            if _firm_evidence(search, fit, simpler)[1] < FIRM_SHARE * price:
+                fit = search.fit(simpler, fit)
+    return fit
+
+
 def _firm_terms(search: TermSearch, penalties: np.ndarray, chosen: Chosen) -> Chosen:
     penalties, most = penalties.copy(), np.full(len(penalties), np.inf)
     for left in range(MOST_PRUNINGS, -1, -1):
-        chosen = search.best(penalties, chosen.fit.terms)
+        chosen = search.chosen(_firm_forms(search, search.best(penalties, chosen.fit.terms).fit))
         evidence, frailest, least = chosen.evidence.copy(), None, FIRM_SHARE
         for parent in np.flatnonzero(chosen.chosen).tolist():
-            whole, firm = _firm_evidence(search, chosen.fit, parent)
+            whole, firm = _firm_evidence(search, chosen.fit, chosen.fit.without(parent))
             form = search.form_cost(chosen.fit, parent)
             evidence[parent] = max(whole - form, 0)
             if penalties[parent] > 0 and (share := firm / (penalties[parent] + form)) < least:
@@ -71,6 +85,15 @@ def _firm_terms(search: TermSearch, penalties: np.ndarray, chosen: Chosen) -> Ch
             break
         most[frailest], penalties[frailest] = max(least, 0) * penalties[frailest], np.inf
     return replace(chosen, evidence=np.minimum(evidence, most))
+
+
+def _without_frail_parents(search: TermSearch, fit: Fitted) -> Fitted:
+    for parent in sorted(fit.losses):
+        if (rest := fit.without(parent)) != fit.terms:
+            price = search.penalty(fit.terms) - search.penalty(rest)
+            if _firm_evidence(search, fit, rest)[1] < FIRM_SHARE * price:
+                fit = search.fit(rest)
+    return fit
 
 
 def _without_own_rows(fit: Fitted) -> np.ndarray:
@@ -88,12 +111,13 @@ def _continuous(search: TermSearch, penalties: np.ndarray, chosen: Chosen, tied:
         return values if tied else predicted + law.corrections(values - predicted)
 
     # A term that least squares spent on one wild row must lose that row's support.
-    fit = chosen.fit
+    search.charge(penalties)
+    fit = _without_frail_parents(search, _firm_forms(search, chosen.fit))
     for _ in range(MOST_STEPS):
         predicted = _without_own_rows(fit)
         targets = step(predicted, Additive.of(values - predicted, tied, weight))
         fit = Fitted(screen, targets, None, fit.terms)
-    chosen = _firm_terms(TermSearch(screen, fit.values, None), penalties, chosen)
+    chosen = _firm_terms(TermSearch(screen, fit.values, None), penalties, replace(chosen, fit=fit))
     fit, best = chosen.fit, None
     for _ in range(MOST_STEPS):
         predictors = fit.predictors

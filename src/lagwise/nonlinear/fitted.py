@@ -95,9 +95,6 @@ class Fitted:
         """Without each parent."""
         return {parent: self.loss_of(terms) for parent, terms in self._uses.items()}
 
-    def count_columns(self, parent: int) -> int:
-        return sum(it.size for it in self._uses[parent])
-
     def without(self, parent: int) -> Terms:
         return frozenset(it for it in self.terms if parent not in it.parents)
 

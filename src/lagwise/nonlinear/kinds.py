@@ -15,8 +15,9 @@ from lagwise.nonlinear.laws import NegativeBinomial
 MOST_LEVELS = 30  # a limit on cost
 # Judgements.
 OFTEN, FEWEST_ZEROS = 0.05, 10  # the share and the number of zeros that make an amount
-LOW_COUNT = 5  # up to this median, whole numbers are counts unless they plainly are not
+LOW_COUNT = 2  # up to this median, whole numbers are counts unless they plainly are not
 HIGH_COUNT = 30  # past this one, they are as good as continuous
+HIGHEST_RATING = 10  # whole numbers up to it are a rating, however many are zero
 PLAINLY = 0.02  # in log-likelihood a row
 SEAM, NEAR_SEAM = 0.03, 0.01  # of a turn on each side of its start; the share of readings in each
 _BEARING = re.compile(r"dir|bearing|heading|azimuth|angle|aspect|phase|^wd\b", re.I)
@@ -71,7 +72,7 @@ def _read(name: str, readings: np.ndarray) -> Kind:
     if whole and _is_count(readings):
         return "count"
     often_zero = np.count_nonzero(readings == 0) >= max(OFTEN * len(readings), FEWEST_ZEROS)
-    return "amount" if often_zero and not (whole and high <= 2 * LOW_COUNT) else "continuous"
+    return "amount" if often_zero and not (whole and high <= HIGHEST_RATING) else "continuous"
 
 
 def _why_not(kind: Kind, readings: np.ndarray, is_text: bool) -> str | None:

@@ -167,7 +167,7 @@ class TermSearch:
             or self._improved(fit, list(self._reshaped(fit)))
         ):
             fit = better
-        return self._chosen(fit)
+        return self.chosen(fit)
 
     def _is_open(self, term: Term) -> bool:
         """A term from other draws of the gaps may need more functions than these have."""
@@ -180,7 +180,7 @@ class TermSearch:
         terms = (it for it in fit.terms if parent in it.parents)
         return sum((self._term_cost(it) / len(it.parents) for it in terms), -self._a_term)
 
-    def _chosen(self, fit: Fitted) -> Chosen:
+    def chosen(self, fit: Fitted) -> Chosen:
         """A parent's evidence is net of its form's cost, so that it compares with a line's."""
         evidence = (fit.gains - self._curve_costs).max(axis=1).clip(0)
         chosen = np.zeros(len(evidence), dtype=bool)
