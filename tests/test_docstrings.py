@@ -25,6 +25,7 @@ HOOKS = {
     "adjusted",
     "checks",
     "choose_adjustments",
+    "for_refits",
     "prepared",
     "readings",
     "refit_settings",

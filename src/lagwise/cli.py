@@ -81,7 +81,7 @@ def _fit(options: Options, command: str, *, out: Path, overwrite: bool, jobs: in
             series,
             model,
             replicates=replicates,
-            title=Path(options.path).name,
+            title=f"Causal graph of {Path(options.path).name}",
             reproduce=command,
             provenance=table.provenance(),
             overwrite=overwrite,

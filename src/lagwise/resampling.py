@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,13 @@ REPLICATE_TYPES = {
 FEWEST_BLOCKS = 25
 # Starting worker processes costs about this long, so shorter jobs stay in this one.
 WORTH_WORKERS_SECONDS = 8
+
+
+@runtime_checkable
+class Annotating(Protocol):
+    """A model whose refits need columns that it learnt, beside those that it was given."""
+
+    def for_refits(self, series: Series) -> Series: ...
 
 
 def bootstrap(
@@ -150,7 +157,8 @@ def _before_choices(model: Estimator, data: Any) -> Series:
     series = adjusted.stages[max(len(adjusted.stages) - 1 - len(model.chosen_), 0)]
     if model.chosen_ and series.recordings is None:  # blocks must know whose they are
         series = replace(series, recordings=tuple(map(str, range(len(series.lengths)))))
-    return series.hiding(np.isnan(believed.values) > np.isnan(adjusted.series.values))
+    series = series.hiding(np.isnan(believed.values) > np.isnan(adjusted.series.values))
+    return model.for_refits(series) if isinstance(model, Annotating) else series
 
 
 def resample(series: Series, lead_in: int, memory: int, rng: np.random.Generator) -> Series:

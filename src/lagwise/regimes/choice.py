@@ -1,0 +1,100 @@
+"""Whether a table calls for regimes, as `discover` asks it of a model that is already fitted."""
+
+from contextlib import suppress
+from copy import copy
+
+import numpy as np
+import pandas as pd
+
+from lagwise.adjust.chain import Adjusted
+from lagwise.core.errors import InputError
+from lagwise.core.threads import one_thread
+from lagwise.estimator.regression import RegressionModel
+from lagwise.regimes.detection import Detection, detect, shows_change
+from lagwise.regimes.estimator import Regimes
+from lagwise.regimes.fitting import Fitted, fit_found
+from lagwise.regimes.levels import Outcome, readjusted
+from lagwise.regimes.pooled import Pooled, withholds
+from lagwise.regression.comparison import bic
+
+LEAST_CHANGE = 0.2  # set on simulations: in noise deviations, for one deviation of the cause
+
+
+def _is_promising(pooled: Pooled, found: Detection) -> bool:
+    """Real series are never quite steady, so the changes must account for most of what moves."""
+    moving = found.switching | {it.term: it.gain for it in found.drifts}
+    if not moving or found.evidence < found.unexplained:
+        return False
+    lag, effect, cause = terms = pooled.terms_of(list(moving))
+    gains = np.array(list(moving.values()))
+    # Subjects differ in how slowly each variable moves, which is no change of graph.
+    counted = gains * ((cause != effect) | pooled.table.is_one_record)
+    if counted.sum() < gains.sum() / 2:
+        return False
+    # A hidden driver that swells and fades moves the links that it makes within a step.
+    plain = (lag > 0) | (pooled.listed_by(pooled.model)[terms] != 0)
+    if not withholds(pooled.model) or counted[plain].sum() > gains.sum() / 2:
+        return True
+    if found.probabilities is None:
+        return False
+    labels, inside = found.probabilities.argmax(axis=1), np.zeros(pooled.table.n_steps, dtype=bool)
+    inside[pooled.scores.rows] = labels == np.bincount(labels).argmax()
+    return not withholds(pooled.fit(inside))
+
+
+def _is_worth_it(pooled: Pooled, model: Regimes, fitted: Fitted) -> bool:
+    """Whether most of the evidence is of edges that change by much."""
+    changes, family = model.changes_, fitted.family
+    weights = np.ptp(changes.filter(regex="^weight_").to_numpy(), axis=1)
+    drifting = (changes["change"] == "drifts").to_numpy()
+    weights[drifting] = np.ptp(model.drifts_.to_numpy(), axis=0) if drifting.any() else 0
+    spreads = pd.Series(np.nanstd(pooled.series.values, axis=0), pooled.series.variables)
+    noise = pd.Series(model.noise_scale_, model.variables_)
+    sizes = weights * spreads[changes["cause"]].to_numpy() / noise[changes["effect"]].to_numpy()
+    total = family.differences.sum() + changes["score"][drifting].sum()
+    return bool(changes["score"][sizes > LEAST_CHANGE].sum() > total / 2)
+
+
+def _search(pooled: Pooled) -> Outcome | None:
+    try:
+        if _is_promising(pooled, found := detect(pooled.scores)):
+            return Outcome(pooled.data, pooled, fit_found(pooled, found))
+    except InputError:  # a regime is too short, or too still, for this model
+        pass
+    return None
+
+
+def _over(pooled: Pooled) -> Regimes | None:
+    if (found := _search(pooled)) is None:
+        return None
+    model = type(pooled.model)(**pooled.model.get_params())
+    found = readjusted(found, lambda data: _search(Pooled(copy(model).fit(data), data)))
+    regimes = Regimes(model)._finish(found)
+    return regimes if _is_worth_it(found.pooled, regimes, found.fitted) else None
+
+
+def _cost(model: Regimes | RegressionModel) -> float:
+    """BIC a row."""
+    return (
+        bic(model.log_likelihood_, model.n_parameters_, model.noise_, model.n_rows_) / model.n_rows_
+    )
+
+
+@one_thread()
+def with_regimes(
+    model: RegressionModel, adjusted: Adjusted, plain: RegressionModel | None = None
+) -> Regimes | None:
+    """`model`, which was fitted to `adjusted`, with regimes or drifts if it clearly has any.
+
+    Mixed regimes can pass for curves, or leave so few edges that they seem to share one graph. So
+    if `model` shows any sign of change, a `plain` estimator, not yet fitted, is tried as well.
+    """
+    pooled = Pooled(model, adjusted)
+    if plain is None or type(plain) is type(model):
+        return _over(pooled)
+    if not shows_change(pooled.scores):
+        return None
+    found, rival = _over(pooled), None
+    with suppress(InputError):
+        rival = _over(Pooled(plain.fit(adjusted), adjusted))
+    return rival if rival is not None and _cost(rival) < _cost(found or model) else found

@@ -1,0 +1,158 @@
+"""Whether the weights of a pooled fit switch, drift or stay, and on what evidence."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from lagwise.regimes.drifts import Drift, explained_by, find_drifts
+from lagwise.regimes.rivals import curves, lead_over_rivals, wandering
+from lagwise.regimes.scores import Scores
+from lagwise.regimes.segmentation import SHORTEST_SPELL, Segmentation, Segmenter
+from lagwise.regimes.survey import survey, suspects
+
+SHORT_LIST = 40  # terms: a limit on cost
+MOST_DRIFTS, MOST_STAGES = 8, 3
+WORTH_A_LOOK = 3.0  # set on simulations: the survey's excess, which steady tables seldom reach
+GLARING = 30.0  # the excess that is looked into even if something else explains it
+STRONG = 10.0  # twice the log of the odds that a change needs: 150 to 1
+ECHO = 0.08  # of a drift's evidence, which it may lend to terms near it
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """The `probabilities` (rows x regimes, or None for one) that the `switching` terms imply.
+
+    Attributes
+    ----------
+    switching
+        What each of them adds to twice the log-likelihood.
+    evidence, price
+        Twice the log of the odds against steady weights, and what the fit had to earn before that.
+    unexplained
+        The evidence of movement that is left in the terms that were looked at.
+    """
+
+    probabilities: np.ndarray | None = None
+    switching: dict[int, float] = field(default_factory=dict)
+    drifts: list[Drift] = field(default_factory=list)
+    evidence: float = 0.0
+    price: float = 0.0
+    unexplained: float = 0.0
+
+    def __bool__(self) -> bool:
+        return self.probabilities is not None or bool(self.drifts)
+
+
+def _stands_out(excess: np.ndarray, margin: float = WORTH_A_LOOK) -> bool:
+    return bool(excess[excess > 0].sum() > margin)
+
+
+def shows_change(scores: Scores) -> bool:
+    """The first look alone."""
+    return len(scores.rows) >= 2 * SHORTEST_SPELL and _stands_out(survey(scores))
+
+
+def _unexplained(segmenter: Segmenter, excess: np.ndarray) -> float:
+    return float(excess[segmenter.terms].clip(0).sum())
+
+
+def _likeliest(excess: np.ndarray) -> np.ndarray:
+    terms = suspects(excess, SHORT_LIST)
+    return terms[excess[terms] > -STRONG]
+
+
+def _drifts(scores: Scores, excess: np.ndarray) -> list[Drift]:
+    terms = suspects(excess, MOST_DRIFTS)
+    found = find_drifts(scores, terms[excess[terms] > 0])
+    least = max([STRONG, *(ECHO * it.evidence for it in found)])
+    return [it for it in found if it.smoothness > 0 and it.evidence > least]
+
+
+def _detection(
+    segmenter: Segmenter, found: Segmentation, drifts: list[Drift], forced: bool = False
+) -> Detection:
+    evidence, drifting = segmenter.beyond_levels(found), sum(it.evidence for it in drifts)
+    price = sum(it.gain for it in drifts) - drifting
+    lasting = evidence > STRONG and found.rate < 1 / SHORTEST_SPELL
+    if found.n_regimes == 1 or not (lasting or forced):
+        return Detection(None, {}, drifts, drifting, price)
+    slopes = found.chosen[~segmenter.is_level[found.chosen]]
+    if evidence < found.evidence:  # the levels pay for the switches
+        price += (segmenter.prices[slopes] + STRONG * (found.n_regimes - 1)).sum()
+    else:
+        response = segmenter.scores.response
+        left = response - segmenter.explained(found)
+        price += (response**2).sum() - (left**2).sum() - found.evidence
+    gains = dict(zip(*segmenter.choose(found.probabilities, segmenter.prices), strict=True))
+    terms = {int(segmenter.terms[it]): gains.get(it, 0.0) for it in slopes}
+    return Detection(found.probabilities, terms, drifts, evidence + drifting, price)
+
+
+def _beside(scores: Scores, drifts: list[Drift], n_regimes: int | None) -> Detection:
+    """These `drifts`, and the regimes in what they leave."""
+    excess = survey(rest := scores.less(explained_by(drifts, scores)))
+    segmenter = Segmenter(rest, suspects(excess, SHORT_LIST))
+    found = segmenter.search(n_regimes if _stands_out(excess) else 1)[-1]
+    if found.n_regimes > 1:
+        excess = survey(rest.less(segmenter.explained(found)))
+    return replace(
+        _detection(segmenter, found, drifts), unexplained=_unexplained(segmenter, excess)
+    )
+
+
+def _best(scores: Scores, excess: np.ndarray, n_regimes: int | None) -> Detection:
+    """Of regimes, drifts and both together."""
+    forced = n_regimes not in (None, 1)
+    if not forced and not _stands_out(excess):
+        return Detection()
+    segmenter = Segmenter(scores, suspects(excess, SHORT_LIST))
+    stages = segmenter.search(n_regimes)
+    best = Detection()
+    # Further regimes may be no more than the steps of a drift, and a drift may blur the regimes.
+    for stage in stages[-1:] if forced else stages[:-1][:MOST_STAGES] + stages[-1:]:
+        left = (
+            survey(rest := scores.less(segmenter.explained(stage)))
+            if stage.n_regimes > 1
+            else excess
+        )
+        drifts = _drifts(rest if stage.n_regimes > 1 else scores, left)
+        promise = stage.evidence + sum(it.evidence for it in drifts)
+        if stage is stages[-1]:
+            rival = _detection(segmenter, stage, drifts, forced)
+            rival = replace(
+                rival, unexplained=_unexplained(segmenter, left) - (promise - stage.evidence)
+            )
+        elif drifts and promise > max(best.evidence, stages[-1].evidence / 2):
+            rival = _beside(scores, drifts, n_regimes)
+        else:
+            continue
+        best = rival if forced or rival.evidence > best.evidence else best
+    return best if forced or best.evidence > STRONG else Detection()
+
+
+def _without_rivals(scores: Scores, excess: np.ndarray) -> tuple[Scores, np.ndarray]:
+    for _ in range(2):  # with one curve gone, another may show
+        if _stands_out(excess) and (bends := curves(scores, _likeliest(excess))).any():
+            excess = survey(scores := scores.given(bends))
+    if _stands_out(excess) and (levels := wandering(scores.response)).any():
+        excess = survey(scores := scores.less(levels))
+    return scores, excess
+
+
+def _beats_rivals(scores: Scores, excess: np.ndarray, found: Detection) -> bool:
+    levels = np.ones((len(scores.rows), 1)) if found.probabilities is None else found.probabilities
+    moving = dict.fromkeys(found.switching, levels) | {it.term: it.basis for it in found.drifts}
+    return lead_over_rivals(scores, _likeliest(excess), moving, levels) > found.price + STRONG
+
+
+def detect(scores: Scores, n_regimes: int | None = None) -> Detection:
+    """So many regimes or, for None, as many as there is strong evidence of; and any drifts."""
+    if len(scores.rows) < 2 * SHORTEST_SPELL or not np.isfinite(excess := survey(scores)).any():
+        return Detection()
+    rest, left = _without_rivals(scores, excess)
+    # Curves and levels can also take up much of a true change, so it gets a hearing without them.
+    if rest is not scores and _stands_out(excess, GLARING):
+        found = _best(scores, excess, n_regimes)
+        if found and _beats_rivals(scores, excess, found):
+            return found
+    return _best(rest, left, n_regimes)

@@ -1,0 +1,90 @@
+"""Linear equations in which some weights follow a path over time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lagwise.core.equations import GapPosterior
+from lagwise.core.series import Series
+from lagwise.core.tags import stored
+from lagwise.regimes.switching import MixedGaps
+from lagwise.regression.equations import LinearEquations
+
+N_LEVELS, MOST_BINNED = 4, 2  # limits on cost: gaps are filled at so many levels of so many paths
+
+
+@stored("drifting")
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """The drifting `terms` (lag, effect, cause), and the means of their causes in `centres`.
+
+    `offsets` has a column for each on the fitted clock: its weight less its mean weight.
+    """
+
+    terms: tuple[np.ndarray, ...]
+    centres: np.ndarray
+    offsets: Series
+
+    def at(self, series: Series) -> np.ndarray:
+        """The offsets at each row of `series`. Rows that cannot be placed are taken as recent."""
+        fitted, rows = self.offsets, np.full(series.n_steps, -1)
+        if series.times is None or fitted.times is None:
+            known, asked = fitted.steps, series.steps
+            # Rows that are counted from 0 may be from anywhere, unless they run past the end.
+            placed = asked[0] > 0 or series.n_steps > fitted.n_steps
+        else:
+            known, asked = fitted.times, series.times
+            placed = series.clock.dated == fitted.clock.dated
+        if np.array_equal(series.bounds, fitted.bounds) and np.array_equal(asked, known):
+            return fitted.values
+        if placed and fitted.is_one_record:
+            rows = np.searchsorted(known, asked).clip(max=fitted.n_steps - 1)
+        return fitted.values[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class DriftingEquations(LinearEquations):
+    """Its own weights are those at the last of the `offsets`, from which a simulation goes on."""
+
+    steady: LinearEquations
+    paths: Paths
+    offsets: np.ndarray
+    placed: bool
+
+    @classmethod
+    def of(
+        cls, steady: LinearEquations, paths: Paths, series: Series | None = None
+    ) -> "DriftingEquations":
+        offsets = paths.offsets.values[-1:] if series is None else paths.at(series)
+        last = _moved(steady, paths, offsets[-1])
+        parts = last.matrices, last.intercept, last.noise, last.scale
+        return cls(*parts, steady, paths, offsets, series is not None)
+
+    def along(self, series: Series) -> "DriftingEquations":
+        return self if self.placed else self.of(self.steady, self.paths, series)
+
+    def _last(self, n_rows: int) -> np.ndarray:
+        return self.offsets[np.arange(len(self.offsets) - n_rows, len(self.offsets)).clip(0)]
+
+    def residuals(self, values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        found, paths = self.steady.residuals(values, bounds), self.paths
+        each = zip(*paths.terms, paths.centres, self._last(len(values)).T, strict=True)
+        for lag, effect, cause, centre, offsets in each:
+            found[:, effect] -= offsets * (np.roll(values[:, cause], lag) - centre)
+        return found
+
+    def gaps(self, values: np.ndarray, bounds: np.ndarray) -> GapPosterior:
+        offsets, every = self._last(len(values)), self.paths.offsets.values
+        shares = (offsets - every.min(axis=0)) / np.ptp(every, axis=0).clip(np.finfo(float).tiny)
+        levels = np.rint(shares[:, :MOST_BINNED] * (N_LEVELS - 1))
+        bins = np.unique(levels, axis=0, return_inverse=True)[1].ravel()
+        members = np.eye(bins.max() + 1)[bins]
+        parts = (_moved(self.steady, self.paths, it @ offsets / it.sum()) for it in members.T)
+        return MixedGaps([it.gaps(values, bounds) for it in parts], members)
+
+
+def _moved(steady: LinearEquations, paths: Paths, offsets: np.ndarray) -> LinearEquations:
+    matrices, intercept = steady.matrices.copy(), steady.intercept.copy()
+    matrices[paths.terms] += offsets
+    np.subtract.at(intercept, paths.terms[1], offsets * paths.centres)
+    return replace(steady, matrices=matrices, intercept=intercept)

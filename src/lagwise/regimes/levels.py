@@ -1,0 +1,72 @@
+"""The table's baseline, chosen again once its regimes are known.
+
+Other weights give a variable another mean, which passes for shifts, a trend or a cycle.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from lagwise.adjust.baseline import Baseline
+from lagwise.adjust.chain import Adjusted
+from lagwise.adjust.choice import choose_adjustments
+from lagwise.core.errors import InputError
+from lagwise.regimes.fitting import Fitted
+from lagwise.regimes.pooled import Pooled
+from lagwise.regression.comparison import bic
+
+NOTABLE = 0.1  # of a column's deviation, and so 1% of its variance
+NOT_OF_A_BASELINE = {"faults", "log", "difference"}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The regimes that were `fitted` to `data`, and any `names` that they were given."""
+
+    data: Adjusted
+    pooled: Pooled
+    fitted: Fitted
+    names: list[str] | None = None
+
+    @property
+    def cost(self) -> float:
+        """BIC a row, with the weights of any baseline."""
+        family, baselines = self.fitted.family, self.data.transforms
+        count = family.n_parameters + sum(
+            np.count_nonzero(weights)
+            for it in baselines
+            if isinstance(it, Baseline)
+            for weights in it.weights
+        )
+        n_rows = sum(it.n_rows_ for it in family.models)
+        total = self.fitted.log_likelihood(self.pooled.series)
+        return bic(total, int(count), self.pooled.model.noise_, n_rows) / n_rows
+
+
+def _others(found: Outcome) -> list[Adjusted]:
+    """The table with no baseline, and with the one that it needs beside the regimes' levels."""
+    data, labels = found.data, found.fitted.probabilities.argmax(axis=1)
+    if not labels.any() or not data.transforms or not isinstance(data.transforms[-1], Baseline):
+        return []
+    before = Adjusted(data.given, data.transforms[:-1], data.stages[:-1])
+    part = before.series.select(data.transforms[-1].columns)
+    table = pd.DataFrame(part.values)
+    levels = table.groupby(labels).transform("mean") - table.mean()
+    if not (levels.std() > NOTABLE * table.std()).any():
+        return []
+    level = replace(part, values=(table - levels).to_numpy())
+    kinds = found.pooled.model.adjusts - NOT_OF_A_BASELINE
+    return [before, *map(before.then, choose_adjustments(level, part.variables, kinds).transforms)]
+
+
+def readjusted(found: Outcome, search: Callable[[Adjusted], Outcome | None]) -> Outcome:
+    """The best of what was `found` and of what the `search` finds under other baselines."""
+    for data in _others(found):
+        with suppress(InputError):  # the table may not be stationary without its baseline
+            other = search(data)
+            if other is not None and other.fitted.switching and other.cost < found.cost:
+                found = other
+    return found

@@ -1,0 +1,112 @@
+"""What else makes a weight seem to move, and is taken out before regimes are sought."""
+
+import numpy as np
+from scipy.fft import dct, idct
+
+from lagwise.regimes.scores import Scores
+from lagwise.regimes.survey import surplus
+from lagwise.regression.penalties import edge_penalty
+from lagwise.regression.selection import Selection, select_terms
+
+KNOTS = (-1.5, -0.75, 0.0, 0.75, 1.5)  # standard deviations
+QUICKEST_LEVEL = 16  # rows in half a wave; anything quicker is the noise's own memory
+
+
+def _features(scores: Scores, effect: int, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lines, and the curves and products, of those of the `terms` that lead to `effect`."""
+    lags, effects, columns = scores.parts(terms)
+    own, recent = effects == effect, scores.values[scores.rows - 1, : scores.size]
+    causes = scores.values[scores.rows[:, None] - lags[own], columns[own]]
+    links = (causes.T * scores.weights[:, effect] * scores.response[:, effect]) @ recent
+    pairs = np.argsort(-np.abs(links), axis=None)[: 2 * own.sum()]
+    first, second = np.unravel_index(pairs, links.shape)
+    left, right = np.triu_indices(own.sum())
+    bends = (
+        causes[:, first] * recent[:, second],
+        causes[:, left] * causes[:, right],
+        *(np.abs(causes - knot) for knot in KNOTS),
+        np.tanh(2 * causes),
+        np.sign(causes),
+    )
+    lines = np.ones(len(causes)), causes, recent[:, np.unique(second)]
+    return np.column_stack(lines), np.hstack(bends)
+
+
+def _regress(
+    target: np.ndarray, fixed: np.ndarray, optional: np.ndarray
+) -> tuple[Selection, float]:
+    """On all columns of `fixed` and the best of `optional`; and minus twice the log-likelihood."""
+    features, n_rows = np.hstack([fixed, optional]), int(np.count_nonzero(target))
+    price = edge_penalty(n_rows, optional.shape[1])
+    penalties = np.repeat([-np.inf, price], [fixed.shape[1], optional.shape[1]])
+    gram, total = features.T @ features, target @ target
+    found = select_terms(gram, target @ features, penalties, variance=total, n_rows=n_rows)
+    misfit = n_rows * np.log(max(1 - found.explained / total, 1e-12))
+    return found, misfit + price * found.chosen[fixed.shape[1] :].sum()
+
+
+def _target(scores: Scores, effect: int) -> np.ndarray:
+    return np.nan_to_num(scores.residuals[:, effect]) * scores.weights[:, effect]
+
+
+def curves(scores: Scores, terms: np.ndarray) -> np.ndarray:
+    """rows x variables: what curves and products of these `terms` explain of the residuals.
+
+    The slope of a curve follows its cause, so a cause that moves slowly would pass for regimes.
+    """
+    explained = np.zeros_like(scores.response)
+    for effect in np.unique(scores.parts(terms)[1]):
+        (lines, bends), weights = _features(scores, effect, terms), scores.weights[:, effect, None]
+        found = _regress(_target(scores, effect), lines * weights, bends * weights)[0]
+        if found.chosen[lines.shape[1] :].any():
+            explained[:, effect] = np.hstack([lines, bends]) @ found.weights
+    return explained
+
+
+def _slow_waves(white: np.ndarray) -> np.ndarray:
+    """For each column of unit variance, how many of the slowest cosines hold more than chance."""
+    waves, n_rows = dct(white, axis=0, norm="ortho"), len(white)
+    counts = np.arange(1, n_rows // QUICKEST_LEVEL + 1)[:, None]
+    evidence = surplus(np.cumsum(waves[1 : len(counts) + 1] ** 2, axis=0), counts)
+    # The evidence peaks where the surplus begins to fade, and not where it ends.
+    return 2 * (evidence.argmax(axis=0) + 1) * (evidence.max(axis=0) > edge_penalty(n_rows, 1))
+
+
+def _slow_part(values: np.ndarray, n_waves: np.ndarray) -> np.ndarray:
+    slow = (np.arange(len(values))[:, None] <= n_waves) & (n_waves > 0)
+    return idct(dct(values, axis=0, norm="ortho") * slow, axis=0, norm="ortho")
+
+
+def wandering(response: np.ndarray) -> np.ndarray:
+    """The slow part of each column of `response`, if it has more of one than white noise has.
+
+    While a level is off, any cause that moves slowly seems to have another weight.
+    """
+    return _slow_part(response, _slow_waves(response)) * (response != 0)
+
+
+def lead_over_rivals(
+    scores: Scores, suspected: np.ndarray, moving: dict[int, np.ndarray], levels: np.ndarray
+) -> float:
+    """Twice the log-likelihood by which the `moving` terms beat curves and a wandering level.
+
+    Each has a weight in the span of its array (rows x shapes), and each level in that of `levels`.
+    """
+    terms, lead = np.array(list(moving), dtype=int), 0.0
+    effects, regressors = scores.parts(terms)[1], scores.regressors(terms).T
+    for effect in np.unique(effects):
+        lines, bends = _features(scores, effect, np.union1d(suspected, terms))
+        target, weights = _target(scores, effect), scores.weights[:, effect, None]
+        fixed = np.hstack([lines, levels]) * weights
+        own = (
+            regressors[it, :, None] * moving[terms[it]] for it in np.flatnonzero(effects == effect)
+        )
+        full = np.hstack([fixed, *own])
+        left = target - full @ _regress(target, full, full[:, :0])[0].weights
+        parts = [target[:, None], fixed, bends * weights, full]
+        if (n_waves := _slow_waves(left[:, None] / left.std())).any():
+            parts = [it - _slow_part(it, n_waves) for it in parts]
+        quick, fixed, bends, full = parts
+        rival, ours = _regress(quick[:, 0], fixed, bends), _regress(quick[:, 0], full, full[:, :0])
+        lead += max(rival[1] - ours[1], 0)
+    return lead

@@ -1,0 +1,226 @@
+"""How many regimes there are and when each holds, by EM on the scores of a short list of terms.
+
+The log-likelihood is taken as quadratic around the pooled fit, so a step of EM costs two matrix
+products and many starts can be tried. Regimes are added one at a time, each by splitting the rows
+along the main slow movement of the scores that are left.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.special import gammaln
+
+from lagwise.regimes.chain import smooth, sticky
+from lagwise.regimes.scores import Scores
+from lagwise.regimes.survey import block_length, in_blocks, persistence, standardised, suspects
+
+# Judgements.
+TYPICAL_CHANGE = 0.3  # the prior deviation of a weight among regimes, in noise deviations
+SHORTEST_SPELL = 25  # rows, on average; anything quicker is a kind of noise
+REGIME_PRICE = 6.0  # in twice the log-likelihood, beside those of its weights and its switches
+# Limits on cost.
+MOST_REGIMES = 8
+N_LEADS = 6  # terms whose scores suggest a split
+TRIAL_STEPS, MOST_STEPS, MOST_ROUNDS = 4, 25, 3
+SETTLED = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """The `probabilities` of the regimes, and their `weights` on the `chosen` of the short list.
+
+    `evidence` is twice the log of the odds against one regime.
+    """
+
+    probabilities: np.ndarray
+    chosen: np.ndarray
+    weights: np.ndarray
+    rate: float
+    evidence: float
+
+    @property
+    def n_regimes(self) -> int:
+        return self.probabilities.shape[1]
+
+
+def _with_pooled(sums: np.ndarray) -> np.ndarray:
+    """`[regime, ...]`, with a last regime of all rows."""
+    return np.concatenate([sums, sums.sum(axis=0, keepdims=True)])
+
+
+def _signs(probabilities: np.ndarray) -> np.ndarray:
+    """The evidence of that last regime counts against the others'."""
+    return np.append(np.ones(probabilities.shape[1]), -1)
+
+
+def _gains(sums: np.ndarray, precisions: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Twice the log of the Bayes factor for each term's having a weight in each regime."""
+    return signs @ (sums**2 / precisions - np.log(precisions * TYPICAL_CHANGE**2))
+
+
+def contrasts(scores: Scores, probabilities: np.ndarray) -> np.ndarray:
+    """For every term alone, the evidence that it differs among these regimes, less its price."""
+    shares, signs = probabilities, _signs(probabilities)
+    layers = [scores.values[scores.rows - lag] for lag in scores.lags]
+    pulls, precisions = (scores.response * scores.weights).T, scores.weights.T**2
+    sums = np.array([[(pulls * share) @ it for it in layers] for share in shares.T])
+    sizes = np.array([[(precisions * share) @ it**2 for it in layers] for share in shares.T])
+    sums, sizes = (_with_pooled(it).reshape(len(signs), -1) for it in (sums, sizes))
+    found = _gains(sums, sizes + TYPICAL_CHANGE**-2, signs) - scores.prices.ravel()
+    found[scores.levels] = -np.inf
+    return found
+
+
+class Segmenter:
+    """The search for regimes among the `suspected` terms of `scores` and the levels."""
+
+    def __init__(self, scores: Scores, suspected: np.ndarray) -> None:
+        levels = scores.levels[np.unique(scores.parts(suspected)[1])]
+        self.scores, self.terms = scores, np.concatenate([suspected, levels])
+        self.is_level = np.arange(len(self.terms)) >= len(suspected)
+        self.effects, self.prices = scores.parts(self.terms)[1], scores.prices.flat[self.terms]
+        self.regressors = np.asfortranarray(scores.regressors(self.terms))
+        self.pulls = np.asfortranarray(self.regressors * scores.response[:, self.effects])
+        self.n_rows = len(scores.rows)
+        each = (np.flatnonzero(self.effects == it) for it in np.unique(self.effects))
+        self._equations = [(own, self.regressors.T[own].astype(np.float32)) for own in each]
+
+    @property
+    def one_regime(self) -> Segmentation:
+        return Segmentation(np.ones((self.n_rows, 1)), np.zeros(0, int), np.zeros((1, 0)), 0.0, 0.0)
+
+    def choose(
+        self, probabilities: np.ndarray, prices: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Forward selection of the terms whose weights differ by regime, with what each gained."""
+        shares, signs = np.ascontiguousarray(probabilities.T), _signs(probabilities)
+        size, ridge = len(self.terms), TYPICAL_CHANGE**-2
+        sums, gram = _with_pooled(shares @ self.pulls), np.zeros((len(shares), size, size))
+        for own, part in self._equations:
+            gram[:, own[:, None], own] = (part * shares[:, None].astype(np.float32)) @ part.T
+        gram = _with_pooled(gram) + ridge * np.eye(size)
+        chosen: dict[int, float] = {}
+        while True:
+            left = np.einsum("kjj->kj", gram).clip(ridge)
+            gains = _gains(sums, left, signs)
+            gains[list(chosen)] = -np.inf
+            if gains[best := int((gains - prices).argmax())] <= prices[best]:
+                return np.array(list(chosen), dtype=int), np.array(list(chosen.values()))
+            chosen[best] = gains[best]
+            slopes = gram[:, best] / left[:, best, None]
+            sums -= slopes * sums[:, best, None]
+            gram -= slopes[:, :, None] * gram[:, best, None, :]
+
+    def climb(
+        self, probabilities: np.ndarray, chosen: np.ndarray, rate: float, n_steps: int
+    ) -> Segmentation:
+        """EM on the weights of the `chosen` terms, and on the `rate` of switching."""
+        count, size, ridge = probabilities.shape[1], len(chosen), TYPICAL_CHANGE**-2
+        first, second = np.nonzero(np.triu(self.effects[chosen, None] == self.effects[chosen]))
+        products = self.regressors[:, chosen[first]] * self.regressors[:, chosen[second]]
+        pulls, halves = self.pulls[:, chosen], np.where(first == second, 0.5, 1.0)
+        # Any relabelling of the regimes fits as well.
+        price = self.prices[chosen].sum() + (count - 1) * REGIME_PRICE - 2 * gammaln(count + 1)
+        evidence, n_moves = -np.inf, max(int(np.sum(~self.scores.fresh)), 1)
+        for _ in range(n_steps):
+            gram = np.zeros((count + 1, size, size))
+            gram[:, first, second] = gram[:, second, first] = _with_pooled(
+                probabilities.T @ products
+            )
+            gram += ridge * np.eye(size)
+            weights = np.linalg.solve(gram, _with_pooled(probabilities.T @ pulls)[..., None])[
+                ..., 0
+            ]
+            fits = (
+                pulls @ weights.T - products @ (weights[:, first] * weights[:, second] * halves).T
+            )
+            found = smooth(fits[:, :-1] - fits[:, -1:], sticky(count, rate), self.scores.fresh)
+            priors = np.linalg.slogdet(gram / ridge)[1] + ridge * (weights**2).sum(axis=1)
+            before, evidence = (
+                evidence,
+                2 * found.log_likelihood - _signs(probabilities) @ priors - price,
+            )
+            probabilities = found.probabilities
+            rate = float(np.clip(found.n_switches / n_moves, 0.1 / n_moves, 1 / SHORTEST_SPELL))
+            if evidence < before + SETTLED:
+                break
+        return Segmentation(probabilities, chosen, weights[:-1], rate, evidence)
+
+    def refine(self, start: Segmentation, prices: np.ndarray) -> Segmentation:
+        """Choose the terms and place the regimes in turn."""
+        found = None
+        for _ in range(MOST_ROUNDS):
+            last = found or start
+            chosen = self.choose(last.probabilities, prices)[0]
+            if found is not None and set(chosen) == set(found.chosen):
+                break
+            trial = self.climb(last.probabilities, chosen, last.rate, MOST_STEPS)
+            if found is not None and trial.evidence < found.evidence:
+                break
+            found = trial
+        assert found is not None
+        return found
+
+    def explained(self, found: Segmentation) -> np.ndarray:
+        """rows x variables: the part of the response that the regimes account for."""
+        parts = self.regressors[:, found.chosen] * (found.probabilities @ found.weights)
+        return parts @ np.eye(self.scores.size)[self.effects[found.chosen]]
+
+    def _splits(self, found: Segmentation) -> Iterator[np.ndarray]:
+        """Labels with one regime more, for each of several lengths of spell."""
+        left = self.pulls - self.regressors * self.explained(found)[:, self.effects]
+        length = block_length(self.n_rows, len(self.terms))
+        white = standardised(*(in_blocks(it, length).sum(1) for it in (left, self.regressors**2)))
+        excess = np.where(self.is_level, -np.inf, persistence(white) - self.prices)
+        leads = suspects(excess, N_LEADS)
+        white = white[:, leads[: max(np.count_nonzero(excess > -2 * REGIME_PRICE), 1)]]
+        labels, width = found.probabilities.argmax(axis=1), 3
+        while width <= max(len(white) // 3, 3):
+            slow = uniform_filter1d(white, width, axis=0, mode="constant")
+            course = slow @ np.linalg.eigh(slow.T @ slow)[1][:, -1]
+            course = np.repeat(course, length)[: self.n_rows]
+            inside = labels == np.bincount(labels, course**2).argmax()
+            if inside.sum() > 1:
+                yield np.where(inside & (course > _cut(course[inside])), found.n_regimes, labels)
+            width *= 3
+
+    def grown(self, found: Segmentation) -> Segmentation | None:
+        """The best segmentation with one regime more."""
+        trials = []
+        for labels in self._splits(found):
+            probabilities = np.eye(found.n_regimes + 1)[labels]
+            rate = min(
+                max(int(np.count_nonzero(np.diff(labels))), 1) / len(labels), 1 / SHORTEST_SPELL
+            )
+            chosen = self.choose(probabilities, self.prices / 2)[0]
+            trials.append(self.climb(probabilities, chosen, rate / 2, TRIAL_STEPS))
+        best = sorted(trials, key=lambda it: -it.evidence)[: 2 if found.n_regimes < 3 else 1]
+        refined = (self.refine(it, self.prices) for it in best)
+        return max(refined, key=lambda it: it.evidence, default=None)
+
+    def search(self, n_regimes: int | None) -> list[Segmentation]:
+        """From one regime up to so many, or else to as many as the evidence favours."""
+        stages = [self.one_regime]
+        while len(stages) < (n_regimes or MOST_REGIMES) and (more := self.grown(stages[-1])):
+            # Two regimes may describe three too poorly to pay for themselves.
+            if len(stages) > 1 and more.evidence <= stages[-1].evidence and not n_regimes:
+                break
+            stages.append(more)
+        return stages if n_regimes or stages[-1].evidence > 0 else stages[:1]
+
+    def beyond_levels(self, found: Segmentation) -> float:
+        """The evidence of `found` against one graph, whose levels may switch."""
+        if found.n_regimes == 1:
+            return 0.0
+        rival = self.refine(found, np.where(self.is_level, self.prices, np.inf))
+        return found.evidence - max(rival.evidence, 0)
+
+
+def _cut(values: np.ndarray) -> float:
+    """Where to part `values` so that the two sides' means explain the most."""
+    ranked = np.sort(values)
+    below = np.arange(1, len(ranked))
+    merit = np.cumsum(ranked - ranked.mean())[:-1] ** 2 / (below * (len(ranked) - below))
+    return float(ranked[merit.argmax()])
