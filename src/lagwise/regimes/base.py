@@ -63,6 +63,10 @@ class RegimeSettings(ContinuousModel):
     def _naming(self) -> Naming:
         return Naming(self.by, self.breaks, self.groups)
 
+    @property
+    def _count(self) -> int | None:
+        return None if isinstance(self.n_regimes, str) else self.n_regimes
+
     def _check_settings(self) -> None:
         for name, setting in self._settings.items():
             if name != "estimator" or not isinstance(self.estimator, RegressionModel):

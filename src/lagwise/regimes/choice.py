@@ -1,7 +1,6 @@
 """Whether a table calls for regimes, as `discover` asks it of a model that is already fitted."""
 
 from contextlib import suppress
-from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -68,7 +67,7 @@ def _over(pooled: Pooled) -> Regimes | None:
     if (found := _search(pooled)) is None:
         return None
     model = type(pooled.model)(**pooled.model.get_params())
-    found = readjusted(found, lambda data: _search(Pooled(copy(model).fit(data), data)))
+    found = readjusted(found)
     regimes = Regimes(model)._finish(found)
     return regimes if _is_worth_it(found.pooled, regimes, found.fitted) else None
 

@@ -27,7 +27,7 @@ class Detection:
     switching
         What each of them adds to twice the log-likelihood.
     evidence, price
-        Twice the log of the odds against steady weights, and what the fit had to earn before that.
+        Twice the log of the odds against steady weights, and what the moving weights must earn.
     unexplained
         The evidence of movement that is left in the terms that were looked at.
     """
@@ -77,12 +77,7 @@ def _detection(
     if found.n_regimes == 1 or not (lasting or forced):
         return Detection(None, {}, drifts, drifting, price)
     slopes = found.chosen[~segmenter.is_level[found.chosen]]
-    if evidence < found.evidence:  # the levels pay for the switches
-        price += (segmenter.prices[slopes] + STRONG * (found.n_regimes - 1)).sum()
-    else:
-        response = segmenter.scores.response
-        left = response - segmenter.explained(found)
-        price += (response**2).sum() - (left**2).sum() - found.evidence
+    price += (segmenter.prices[slopes] + STRONG * (found.n_regimes - 1)).sum()
     gains = dict(zip(*segmenter.choose(found.probabilities, segmenter.prices), strict=True))
     terms = {int(segmenter.terms[it]): gains.get(it, 0.0) for it in slopes}
     return Detection(found.probabilities, terms, drifts, evidence + drifting, price)

@@ -129,7 +129,7 @@ class Regimes(RegimeAnswers):
             else self.choose_adjustments(X, time=time, recording=recording)
         )
         found = self._search(data)
-        return self._finish(found if data is X else readjusted(found, self._search))
+        return self._finish(found if data is X else readjusted(found, self._count))
 
     def _search(self, data: Adjusted) -> Outcome:
         readings = replace(data, stages=tuple(map(self._readings, data.stages)))
@@ -137,7 +137,7 @@ class Regimes(RegimeAnswers):
         if self._naming.given:
             names, labels = self._naming.fitted(data.series)
             return Outcome(data, pooled, fit_named(pooled, names, labels), names)
-        count = None if isinstance(self.n_regimes, str) else self.n_regimes
+        count = self._count
         fitted = fit_found(pooled, detect(pooled.scores, count), count)
         if count and len(fitted.family.models) != count:
             raise InputError(

@@ -3,7 +3,6 @@
 Other weights give a variable another mean, which passes for shifts, a trend or a cycle.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -14,7 +13,8 @@ from lagwise.adjust.baseline import Baseline
 from lagwise.adjust.chain import Adjusted
 from lagwise.adjust.choice import choose_adjustments
 from lagwise.core.errors import InputError
-from lagwise.regimes.fitting import Fitted
+from lagwise.regimes.detection import Detection
+from lagwise.regimes.fitting import Fitted, fit_found, fit_named
 from lagwise.regimes.pooled import Pooled
 from lagwise.regression.comparison import bic
 
@@ -62,11 +62,23 @@ def _others(found: Outcome) -> list[Adjusted]:
     return [before, *map(before.then, choose_adjustments(level, part.variables, kinds).transforms)]
 
 
-def readjusted(found: Outcome, search: Callable[[Adjusted], Outcome | None]) -> Outcome:
-    """The best of what was `found` and of what the `search` finds under other baselines."""
+def _refitted(found: Outcome, data: Adjusted, count: int | None) -> Outcome:
+    model, chances = found.pooled.model, found.fitted.probabilities
+    readings = replace(data, stages=tuple(it.select(model.variables_) for it in data.stages))
+    pooled = Pooled(type(model)(**model.get_params()).fit(readings), readings)
+    if found.names is not None:
+        return Outcome(
+            data, pooled, fit_named(pooled, found.names, chances.argmax(axis=1)), found.names
+        )
+    start = Detection(chances[pooled.scores.rows], drifts=found.fitted.drifts)
+    return Outcome(data, pooled, fit_found(pooled, start, count))
+
+
+def readjusted(found: Outcome, count: int | None = None) -> Outcome:
+    """The best of what was `found` and of its refits. `count` is any number that was asked for."""
     for data in _others(found):
         with suppress(InputError):  # the table may not be stationary without its baseline
-            other = search(data)
-            if other is not None and other.fitted.switching and other.cost < found.cost:
+            other = _refitted(found, data, count)
+            if len(other.fitted.family.models) >= (count or 2) and other.cost < found.cost:
                 found = other
     return found

@@ -108,5 +108,5 @@ def lead_over_rivals(
             parts = [it - _slow_part(it, n_waves) for it in parts]
         quick, fixed, bends, full = parts
         rival, ours = _regress(quick[:, 0], fixed, bends), _regress(quick[:, 0], full, full[:, :0])
-        lead += max(rival[1] - ours[1], 0)
+        lead += rival[1] - ours[1]
     return lead
