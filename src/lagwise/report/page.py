@@ -121,7 +121,7 @@ def _believed(findings: Findings) -> pd.DataFrame:
 def _describe_columns(findings: Findings) -> pd.DataFrame:
     series, model = findings.series, findings.model
     frame = pd.DataFrame(series.values, columns=series.variables)
-    numbers = _believed(findings).drop(columns=list(series.categories))
+    numbers = _believed(findings).drop(columns=list(findings.units.unordered))
     table = pd.DataFrame(
         {
             "seen": frame.count(),

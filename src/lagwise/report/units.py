@@ -9,6 +9,7 @@ from lagwise.core.clock import NUMBER, ROW
 from lagwise.core.series import Series
 from lagwise.data.clock import format_time
 from lagwise.estimator.base import Estimator
+from lagwise.estimator.continuous import ContinuousModel
 
 
 def scale_of(model: Estimator, name: str) -> tuple[bool, int]:
@@ -41,6 +42,12 @@ class Units:
         return f"{span}, in steps of {self.step}" if self.step else span
 
     @cached_property
+    def unordered(self) -> set[str]:
+        """The columns, such as categories and angles, that have neither a slope nor a mean."""
+        declared = self.model.unordered if isinstance(self.model, ContinuousModel) else []
+        return {*declared, *self.series.categories}
+
+    @cached_property
     def of_columns(self) -> dict[str, str]:
         """On the fitted scale, for the columns of which anything is known."""
         units = {}
@@ -63,6 +70,6 @@ class Units:
         return table
 
     def _ratio(self, cause: str, effect: str) -> str:
-        if {cause, effect} & self.series.categories.keys():
+        if {cause, effect} & self.unordered:
             return ""
         return " per ".join(self.of_columns.get(name, "unit") for name in (effect, cause))
