@@ -40,7 +40,7 @@ def plot_lag_maps(edges: pd.DataFrame, units: Units) -> tuple[list[Plot], int]:
         if signs.any():
             plot.shade("strength", cells[signs != 0], limit, faintest=2)
         if not signs.all():
-            plot.shade("with no one sign", cells[signs == 0], limit, signed=False)
+            plot.shade("with no one sign", cells[signs == 0], limit, signed=False, faintest=2)
         if len(names) <= MOST_NAMED:
             lines = list(np.arange(len(names)) + 0.5)
             plot.rule(GRID, x=lines, y=[-0.5, *lines[:-1]])
