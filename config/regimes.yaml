@@ -20,8 +20,8 @@ experiments:
     generator: regimes
     settings: {n_steps: 600, lags: 2, n_variables: 8, noise: power}
     grid: {kind: [recurring]}
-    methods: [discover_default, svar, rpcmci_once]
-    up_to: {rpcmci_once: *few}
+    methods: [discover_default, svar, rpcmci]
+    up_to: {rpcmci: *few}
     score_failures: true
 
   long:

@@ -112,18 +112,13 @@ lpcmci_strict:
   label: LPCMCI at 0.001
   colour: "#cc79a7"
   settings: {alpha: 0.001}
-rpcmci: &rpcmci
-  label: RPCMCI, default
+rpcmci:
+  label: RPCMCI
   colour: "#d55e00"
   function: lagwise.study.baselines.rpcmci:fit
   environment: rpcmci
   told: [regimes]
   effort: 1800
-rpcmci_once:
-  <<: *rpcmci
-  label: RPCMCI, one annealing
-  colour: "#cc79a7"
-  settings: {n_annealings: 1}
 castor: &castor
   label: CASTOR, default
   colour: "#6a3d9a"
