@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from lagwise import StructuralVAR, load
-from lagwise.confounding.factors import analyse_factors
 from lagwise.datasets.drivers import simulate_hidden_drivers
 from lagwise.datasets.linear import root_of, simulate_free_lags
 
@@ -121,13 +120,3 @@ def test_constraints_and_invariance_hold_among_drivers(kind):
     found = set(model.edges_[["cause", "effect"]].itertuples(False, None))
     assert model.hidden_drivers_ is not None
     assert tuple(banned) not in found and {it[:2] for it in required} <= found
-
-
-def test_factor_analysis_agrees_with_scikit_learn():
-    from sklearn.decomposition import FactorAnalysis
-
-    rng = np.random.default_rng(0)
-    values = rng.standard_normal((500, 2)) @ rng.normal(size=(2, 8)) + rng.normal(size=(500, 8))
-    loadings, own = analyse_factors(np.cov(values.T, ddof=0), rng.normal(size=(8, 2)), steps=500)
-    expected = FactorAnalysis(2, tol=1e-9, svd_method="lapack").fit(values).get_covariance()
-    np.testing.assert_allclose(loadings @ loadings.T + np.diag(own), expected, atol=1e-3)

@@ -93,7 +93,7 @@ def test_gaps_are_filled_by_each_step_s_precision():
 
 def test_shared_volatility_is_no_hidden_driver():
     data, shocks = volatile()
-    assert pairs(lw.discover(data, adjust=False).adjacency_matrices_) != pairs(MATRICES)
+    assert doubts(lw.discover(data, adjust=False, models="linear"), data)
     model = lw.discover(data, adjust=KINDS)
     assert pairs(model.adjacency_matrices_) == pairs(MATRICES)
     assert kinds(model) == {"volatility"}
@@ -127,7 +127,7 @@ def test_volatile_drivers_stay_drivers(kind):
     data = simulate_hidden_drivers(np.random.default_rng(0), n_steps=1500, lags=2, kind=kind).train
     model, plain = (lw.StructuralVAR(lags=2, adjust=it).fit(data) for it in (KINDS, False))
     assert model.hidden_drivers_ is not None
-    assert model.edges_.equals(plain.edges_)
+    assert pairs(model.adjacency_matrices_) == pairs(plain.adjacency_matrices_)
 
 
 def test_the_graph_behind_sensor_noise_is_found(tmp_path):

@@ -53,7 +53,8 @@ def _has_hidden_parts(linear: LinearModel) -> bool:
     """Whether it models drivers, noisy sensors, or feedback that is faster than the readings."""
     if not isinstance(linear, StructuralVAR):
         return False
-    return bool(linear.hidden_drivers_ or linear.has_feedback_ or "noise" in linear.allowed_for)
+    broad = linear.hidden_drivers_ and not linear.hidden_drivers_.are_small
+    return bool(broad or linear.has_feedback_ or "noise" in linear.allowed_for)
 
 
 def _leaves_curves(linear: LinearModel, series: Series) -> bool:

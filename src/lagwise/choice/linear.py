@@ -31,7 +31,8 @@ def _against_a_shared_graph(free: StructuralVAR, request: Request) -> str | None
         return "no other linear model was allowed."
     if named_lags("forbidden", free.forbidden) + named_lags("required", free.required):
         return "a constraint names a lag, and CGPLiNGAM has one graph for all lags."
-    if free.hidden_drivers_ is not None:
+    # The faint terms of a shared graph can pass for a small driver, so it gets its turn then.
+    if free.hidden_drivers_ is not None and not free.hidden_drivers_.are_small:
         return "it allows for hidden drivers, which CGPLiNGAM would show as edges."
     if free.has_feedback_:
         return "it allows for feedback within one step, which CGPLiNGAM cannot."

@@ -1,146 +1,211 @@
 """Whether hidden drivers are at work, and which graph is left once they are allowed for.
 
-A dense graph and a hidden driver both make many pairs dependent. They differ in what else they
-leave: in the right causal order, a graph's missing edges test as exactly zero, while a driver
-leaves faint links everywhere.
+Any model calls `find_drivers` last, with its design, its constraints and the sparse graph that it
+found. Row weights, filled gaps and long delays are those of the design. Whatever else the model
+explains goes into `Design.terms`, such as a column for each fitted curve, so that it cannot pass
+for a driver. The answer is None, or the same equations without the terms that drivers explain.
+
+A driver links all its variables to one another. So only a graph with such a mesh, or with a pair
+as in `small.py`, is looked at again, and any other costs a few matrix products.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import chdtrc
 
-from lagwise.confounding.background import DriverFreeGraph, against_background
-from lagwise.confounding.factors import fit_factors
-from lagwise.regression.graph_search import GraphSearch
-from lagwise.regression.moments import by_lag
+from lagwise.confounding.background import MARGIN, cancelled, stand_out
+from lagwise.confounding.factors import FactorModel
+from lagwise.confounding.problem import Problem, linked_pairs, own_terms
+from lagwise.confounding.result import Driver, Drivers
+from lagwise.confounding.search import (
+    FEWEST_TOUCHED,
+    SIZEABLE,
+    fit_beside,
+    fit_drivers,
+    search_afresh,
+)
+from lagwise.confounding.small import gain_over_edges, small_drivers
+from lagwise.confounding.spectra import REACH
+from lagwise.core.knowledge import Knowledge
+from lagwise.regression.design import Design
+from lagwise.regression.fit import Graph
+from lagwise.regression.moments import side_by_side
 from lagwise.regression.orientation import DECISIVE
+from lagwise.regression.volatility import volatility
 
-NOTICEABLE = 2.706  # derived: chi-squared passes this by chance one time in ten
-# The rule's numbers were set together, on simulations and on public data (docs/structural-var.md,
-# "What informed the rule").
-FAINT = 0.02  # a squared partial correlation below this is too small to count as an edge
-WEAK = 0.15  # and an edge below this is weak
-TOLERATED = 0.15  # the share of noticeable faint links that a graph without drivers may show
-SIGNIFICANT = 3e-4  # the p-value of that share which shows a driver
-SUGGESTIVE = 0.05  # and that which does so where volatility clusters
-VARIANCE_WINDOW = 5  # steps, from which the conditional variance is estimated
-LEAST_CLUSTERING = 0.07  # its correlation with the size of the next innovation
-CLUSTERING_ERRORS = 4  # and the same in standard errors
-NEARLY_COMPLETE = 0.85  # the share of the pairs that have a lag-0 edge
-SHORT = 4  # a series is short if no faint link can reach this multiple of `NOTICEABLE`
-MANY_EDGES = 1.5  # lag-0 edges a variable
-SOME_WEAK, MANY_WEAK = 1, 3  # weak ones a variable, which suggest a driver and which show one
-UNEVEN = 5  # standard errors between the correlations of two pairs' sizes
-FEWEST_VARIABLES = 4  # with fewer, there is no bulk of pairs to measure anything on
-FEWEST_FOR_FACTORS = 5
-LENIENT = 0.25  # the factors start from too many edges, as they would absorb a missing one
+# A limit on cost, which grows as its cube. Beyond it, proxies are enough without a model.
+MOST_COLUMNS = 250
 
 
-@dataclass(frozen=True, eq=False)
-class Drivers:
-    """The graph that is left, and `[variable, factor]` loadings where factors explain the rest."""
+def find_drivers(
+    design: Design, knowledge: Knowledge, graph: Graph, terms: np.ndarray | None = None
+) -> Drivers | None:
+    """None if `graph` needs no hidden driver.
 
-    graph: DriverFreeGraph
-    loadings: np.ndarray
-
-
-def faint_link_chances(search: GraphSearch) -> list[float]:
-    """The chances of so many faint links without a driver: at lag 0, and from the past.
-
-    Each variable is regressed on all that precedes it. Lagged terms count only against the order,
-    since effects that travel along paths of the graph are often faint.
+    Parameters
+    ----------
+    design
+        Its further terms are open only to the equations that have them in `terms`.
+    knowledge, graph
+        Both `[layer, effect, cause]`, as the design's lagged columns are laid out.
+    terms : ndarray of shape (size, n_further_columns), optional
+        The weight of each further column in each equation. By default all have them all.
     """
-    design, order, covariance = search.design, search.order, search.covariance
-    size = len(order)
-    sequence = np.concatenate([np.arange(size, len(covariance)), order])
-    inverse = np.linalg.inv(np.linalg.cholesky(covariance[sequence[:, None], sequence])) ** 2
-    partial = np.empty((size, len(covariance)))
-    partial[order[:, None], sequence] = (inverse / inverse.cumsum(axis=0).clip(1e-300))[-size:]
-    partial = by_lag(partial, design.size)[..., :size]
-    # Squared, because these tests also lean on the filled cells of all the other variables.
-    shares = 1.0 if design.shares is None else design.shares[..., :size] ** 2
-    evidence = partial * shares * (design.n_rows - len(covariance))
-    place = np.argsort(order)
-    follows, faint = place[:, None] > place, partial < FAINT
-    groups = evidence[0][faint[0] & follows], evidence[1:][faint[1:] & follows.T]
-    return [bdtrc(np.sum(it > NOTICEABLE) - 1, len(it), TOLERATED) for it in groups]
-
-
-def has_volatility_clusters(innovations: np.ndarray) -> bool:
-    """Whether large innovations follow one another, as in floods and crashes.
-
-    The ordinary tests then overstate every link, by an amount that has to be measured.
-    """
-    whitened = innovations @ np.linalg.inv(np.linalg.cholesky(innovations.T @ innovations)).T
-    sizes = np.log((whitened**2).sum(axis=1) + 1e-300)
-    recent = np.convolve(sizes[:-1], np.ones(VARIANCE_WINDOW), "valid")
-    least = max(LEAST_CLUSTERING, CLUSTERING_ERRORS / np.sqrt(len(sizes)))
-    return np.corrcoef(sizes[VARIANCE_WINDOW:], recent)[0, 1] > least
-
-
-def _is_nearly_complete(search: GraphSearch) -> bool:
-    size = len(search.order)
-    return bool(search.kept[0].sum() > NEARLY_COMPLETE * size * (size - 1) / 2)
-
-
-def shows_drivers(search: GraphSearch, innovations: np.ndarray) -> bool:
-    """Whether the graph of `search` has the faint links of a driver."""
-    size = len(search.order)
-    if size < FEWEST_VARIABLES:
-        return False
-    now, past = faint_link_chances(search)
-    faint_edges = np.sum(search.evidence[0][search.kept[0]] < FAINT * search.design.n_rows)
-    # Faint links from the past prove nothing alone: a noisy or filtered sensor makes them too.
-    suggestive = min(now, past) < SUGGESTIVE or _is_nearly_complete(search)
-    suggestive = suggestive and has_volatility_clusters(innovations)
-    return bool(now < SIGNIFICANT or faint_edges > size or suggestive)
-
-
-def hints_at_drivers(search: GraphSearch) -> bool:
-    """Whether a graph of rows that were weighted for their volatility still suggests a driver."""
-    size = len(search.order)
-    if size < FEWEST_VARIABLES or search.kept[0].sum() < size:
-        return False
-    weak = np.sum(search.evidence[0][search.kept[0]] < WEAK * search.design.n_rows)
-    crowded = weak >= SOME_WEAK * size or _is_nearly_complete(search)
-    # Weights serve all pairs alike, so sizes that still go together have a driver of their own.
-    design = search.design
-    left = design.residuals(search.matrices, design.moments.intercept(search.matrices))
-    together = np.corrcoef(np.abs(left).T)[np.triu_indices(size, 1)]
-    uneven = np.abs(together - np.median(together)).max() * np.sqrt(design.n_rows) > UNEVEN
-    return bool(crowded or uneven or min(faint_link_chances(search)) < SUGGESTIVE)
-
-
-def _weak_edges(search: GraphSearch) -> float:
-    """The weak lag-0 edges a variable, in a series too short for faint links to show; else 0."""
-    n_rows = search.design.n_rows
-    weak = np.sum(search.evidence[0][search.kept[0]] < WEAK * n_rows)
-    return float(weak / len(search.order)) if FAINT * n_rows < SHORT * NOTICEABLE else 0.0
-
-
-def _is_crowded(search: GraphSearch) -> bool:
-    """Whether the graph looks as drivers make it where variables or rows are too few to be sure."""
-    many = search.kept[0].sum() > MANY_EDGES * len(search.order)
-    return _is_nearly_complete(search) or bool(many and _weak_edges(search) > SOME_WEAK)
-
-
-def find_drivers(search: GraphSearch, innovations: np.ndarray) -> Drivers | None:
-    """None if the graph of `search` needs no hidden driver."""
-    design, knowledge, size = search.design, search.knowledge, len(search.order)
-    found = shows_drivers(search, innovations)
-    if size >= FEWEST_FOR_FACTORS and (found or _is_crowded(search)):
-        clustered = has_volatility_clusters(innovations)
-        if not (found and clustered):
-            guess = against_background(design, knowledge, innovations, LENIENT)
-            model = fit_factors(design, knowledge, guess.matrices, guess.order)
-            better = model.cost + DECISIVE < search.gaussian_cost
-            if better and not clustered and min(faint_link_chances(model.search)) > SIGNIFICANT:
-                fit = model.search
-                terms = fit.matrices[..., :size], fit.ranked(fit.evidence)[..., :size]
-                graph = DriverFreeGraph(*terms, fit.directions(), fit.order, 1.0)
-                return Drivers(graph, model.loadings)
-            found |= better or _weak_edges(search) > MANY_WEAK
-    if not found:
+    if design.screened:
         return None
-    return Drivers(against_background(design, knowledge, innovations), np.empty((size, 0)))
+    if terms is None:
+        terms = np.ones((design.size, design.width - graph.matrices[:, 0].size))
+    weights = np.hstack([side_by_side(graph.matrices), terms])
+    problem = Problem(design, _pinned(knowledge, graph), weights)
+    result = Drivers(graph.matrices, graph.evidence, graph.oriented, terms)
+    if (meshed := _meshed(graph.matrices)).any():
+        result = _broad_drivers(problem, meshed, result) or result
+    # Where a broad driver is at work, the first graph says too little about any pair.
+    if not result.found:
+        for members, model in small_drivers(problem):
+            result = result.with_model(problem, members, model)
+    return result.tidied(problem) if result.found else None
+
+
+def _pinned(knowledge: Knowledge, graph: Graph) -> Knowledge:
+    """With each required pair at the lag where `graph` has most evidence for it."""
+    required, (effects, causes) = knowledge.required.copy(), knowledge.required_pairs.nonzero()
+    merit = np.where(graph.matrices[:, effects, causes], graph.evidence[:, effects, causes], -1)
+    required[merit.argmax(axis=0), effects, causes] = True
+    return Knowledge(knowledge.allowed, required, np.zeros_like(knowledge.required_pairs))
+
+
+def _meshed(matrices: np.ndarray) -> np.ndarray:
+    """The variables with three links or more that lie in triangles, all among such variables."""
+    linked = linked_pairs(matrices)
+    links = (linked | linked.T).astype(np.float32)
+    while True:
+        enough = links.sum(axis=0) >= FEWEST_TOUCHED - 1
+        kept = links * (links @ links > 0) * enough * enough[:, None]
+        if np.array_equal(links, kept):
+            return enough
+        links = kept
+
+
+def _log_volume(covariance: np.ndarray) -> float:
+    """Minus the log determinant of the correlations: twice the information that they share."""
+    return float(np.log(covariance.diagonal()).sum() - np.linalg.slogdet(covariance)[1])
+
+
+def has_faint_links(problem: Problem) -> bool:
+    """Whether the residuals are still correlated, by decisively more than chance.
+
+    In the right order, the missing edges of even a dense graph test as exactly zero.
+    """
+    design, filters = problem.design, problem.filters
+    n_rows = (design.n_rows - design.width / 2) * design.share**2
+    absent = design.size * (design.size - 1) / 2 - np.count_nonzero(problem.matrices[0])
+    evidence = n_rows * _log_volume(filters @ design.moments.covariance @ filters.T)
+    return bool(absent > 0 and chdtrc(absent, evidence) < np.exp(-DECISIVE / 2))
+
+
+def _move_together(design: Design) -> bool:
+    """Whether the innovations of most pairs have a sizeable correlation."""
+    covariance = design.moments.innovation_covariances()[-1]
+    shared = covariance**2 / np.outer(covariance.diagonal(), covariance.diagonal())
+    return bool(np.median(shared[np.triu_indices(design.size, 1)]) > SIZEABLE)
+
+
+def _is_volatile(problem: Problem) -> bool:
+    """Whether the noises swell together, as in floods and crashes."""
+    design = problem.design
+    return (
+        design.row_weights is not None
+        or volatility(problem.residuals[: design.n_rows], np.array([0, design.n_rows])) is not None
+    )
+
+
+def _is_crowded(problem: Problem, plain: Drivers) -> bool:
+    """Whether lag 0 has faint links, mostly weak edges, or too few missing ones to tell."""
+    size, now = problem.design.size, plain.evidence[0][plain.matrices[0] != 0]
+    nearly_complete = 2 * len(now) > size * (size - 2)
+    return nearly_complete or _mostly_weak(now, problem.design) or has_faint_links(problem)
+
+
+def _broad_drivers(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Drivers | None:
+    """A few drivers as a model, or else a background of many, or None."""
+    design = problem.design
+    members = np.arange(design.size) if design.width <= MOST_COLUMNS else np.flatnonzero(meshed)
+    if len(problem.columns_of(members)) > MOST_COLUMNS:
+        if not has_faint_links(problem):
+            return None
+        result = _against_background(problem, plain)
+        apparent, left = (linked_pairs(it.matrices).sum() for it in (plain, result))
+        return result if apparent > MARGIN * left else None
+
+    together = _move_together(_bare(design))
+    if together and _is_volatile(problem) and _is_crowded(problem, plain):
+        return _against_background(problem, plain)
+    part = problem.among(members)
+    if not _explains_more(part, model := fit_drivers(part)):
+        return None
+    now = model.evidence[:, : model.size][model.weights[:, : model.size] != 0]
+    if together and _mostly_weak(now, design):
+        return _against_background(problem, plain)
+    oriented = plain.oriented.copy()
+    oriented[np.ix_(members, members)] = search_afresh(model, part.knowledge)[0].directions()
+    return replace(plain, oriented=oriented).with_model(problem, members, model)
+
+
+def _explains_more(problem: Problem, model: FactorModel) -> bool:
+    """Whether the drivers stand for more links than they make, and fit decisively better.
+
+    A variable that acts on many others is a driver too, but one that was recorded.
+    """
+    without = problem.without_drivers()
+    apparent, left = (linked_pairs(problem.by_lag(it.weights)).sum() for it in (without, model))
+    touched = model.touched.any(axis=1).sum()
+    return bool(
+        0 < touched < apparent - left and gain_over_edges(without, model) > MARGIN * DECISIVE
+    )
+
+
+def _mostly_weak(now: np.ndarray, design: Design) -> bool:
+    """Whether most lag-0 edges are not sizeable, as a field of small drivers makes them."""
+    weak = np.count_nonzero(now < SIZEABLE * design.n_rows)
+    return bool(weak > 1 and 2 * weak > len(now))
+
+
+def _bare(design: Design) -> Design:
+    return replace(design, terms=()) if design.terms else design
+
+
+def _against_background(problem: Problem, plain: Drivers) -> Drivers:
+    """The terms that stand out, of which a model of the main drivers drops those that it explains.
+
+    The rows are not weighted, as that would damp the very floods that show who moves first.
+    """
+    problem = replace(problem, design=replace(problem.design, row_weights=None))
+    design = problem.design
+    standing = stand_out(_bare(design), problem.knowledge)
+    result = Drivers(
+        standing.matrices, standing.evidence, standing.oriented, plain.terms, (), standing.inflation
+    )
+    if design.width <= MOST_COLUMNS:
+        linked = side_by_side(np.broadcast_to(standing.matrices.any(axis=0), plain.matrices.shape))
+        shut = np.pad(~linked, ((0, 0), (0, plain.terms.shape[1]))) & ~own_terms(design)
+        penalties = np.where(shut, np.inf, problem.penalties)
+        penalties[:, : design.size] = np.where(standing.matrices[0], -np.inf, np.inf)
+        if (model := fit_beside(problem, penalties)).count:
+            result = result.with_model(problem, np.arange(design.size), model)
+            matrices = result.matrices * (~cancelled(result.matrices) | problem.knowledge.required)
+            evidence = np.where(matrices * standing.matrices, standing.evidence, result.evidence)
+            return replace(result, matrices=matrices, evidence=evidence)
+    return replace(result, found=(_main_component(design),))
+
+
+def _main_component(design: Design) -> Driver:
+    """The first principal component of the innovations."""
+    innovations = design.innovations()
+    scaled = innovations / innovations.std(axis=0)
+    course = scaled @ np.linalg.eigh(scaled.T @ scaled)[1][:, -1]
+    course /= course.std()
+    responses = np.zeros((design.size, 2 * REACH + 1))
+    responses[:, REACH] = course @ innovations / len(course)
+    return Driver.of(design, responses, course)

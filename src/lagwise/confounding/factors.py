@@ -1,173 +1,269 @@
-"""Hidden drivers as a few factors with their own lags, fitted with the graph by structural EM.
+"""A sparse structural VAR beside a few hidden drivers, by Whittle's likelihood.
 
-Each driver's estimate joins the series as one more column, so the ordinary search can use its
-present and past values as regressors. What is unknown about its present value goes into the lag
-covariance as extra variance.
+What the edges leave of variable i is a sum of delayed drivers, and noise of its own:
+u_i(k) = sum over d and l of loadings[i, d, l] f_d(k - l) + e_i(k). Each driver f_d is an
+autoregression of variance 1. The noises are independent, and white unless they may be coloured.
+
+The likelihood is that of the other equations times that of equation i given them. So each
+equation in turn is regressed on its terms and on the drivers' course as the others give it. Its
+own noise has no part in that course, so a term's evidence is a fair test.
 """
 
-from dataclasses import replace
+from copy import copy
+from typing import Self
 
 import numpy as np
 
-from lagwise.core.knowledge import Knowledge
-from lagwise.regression.design import Design
-from lagwise.regression.graph_search import GraphSearch
-from lagwise.regression.moments import by_lag, side_by_side
-from lagwise.regression.penalties import edge_penalty, term_penalties
+from lagwise.confounding.memory import improved, power_of
+from lagwise.confounding.spectra import BANDS, REACH, Spectra, adjoint, cross_moments, lag_moments
+from lagwise.regression.selection import select_terms
 
-# Limits on cost.
-MOST_FACTORS = 8
-EM_STEPS = 25  # of one factor analysis
-# The rest are judgements of how to start EM and keep it from a poor optimum.
-HELD_ROUNDS = 5  # in which no edge may be added to the first guess
-# The edge penalty starts high, or edges would take over what the factors have yet to explain. It
-# stays a little raised, because EM overstates the evidence for a term that it already has.
-PENALTY_MULTIPLES = (4, 4, 4, 3, 3, 2, 2, 1.5, 1.5, 1.5)
-LEAST_OWN_SHARE = 0.01  # of a variable's residual variance; at zero, a factor is that variable
-FIRST_OWN_SHARE = 0.1  # the same, where a factor analysis starts
-SHRINKAGE = 0.8  # of the principal components, as first loadings
+# A limit on cost. Longer fits under a raised penalty also let drivers settle in the edges' place.
+SWEEPS = 3
+# Of what a variable's own past leaves. With no noise of its own, it would be the driver itself.
+LEAST_NOISE = 0.01
+
+_SPAN = 2 * REACH + 1
 
 
-def _posterior(loadings: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weights that estimate standard factors from residuals, and the error's covariance."""
-    scaled = loadings.T / own
-    doubt = np.linalg.inv(np.eye(len(scaled)) + scaled @ loadings)
-    return doubt @ scaled, doubt
-
-
-def analyse_factors(
-    covariance: np.ndarray, loadings: np.ndarray, steps: int = EM_STEPS
-) -> tuple[np.ndarray, np.ndarray]:
-    """Maximum-likelihood loadings and own variances, by parameter-expanded EM from `loadings`."""
-    variance = covariance.diagonal()
-    own = np.maximum(variance - (loadings**2).sum(axis=1), FIRST_OWN_SHARE * variance)
-    for _ in range(steps):
-        weights, doubt = _posterior(loadings, own)
-        cross = covariance @ weights.T
-        loadings = cross @ np.linalg.inv(np.linalg.cholesky(weights @ cross + doubt)).T
-        own = np.maximum(variance - (loadings**2).sum(axis=1), LEAST_OWN_SHARE * variance)
-    return loadings, own
+def _power(gains: np.ndarray, density: np.ndarray) -> np.ndarray:
+    """In each band, that of the series of this `density` summed with these `gains`."""
+    return ((gains[:, None] @ density)[:, 0] * gains.conj()).sum(axis=1).real
 
 
 class FactorModel:
-    """A structural VAR with `count` hidden factors, begun from the graph `guess` in `order`.
+    """Equations for the first columns of `spectra`, with no driver yet and the given `weights`.
 
     Attributes
     ----------
-    search
-        The graph, with the factors as its last causes.
+    weights, evidence, penalties
+        `[effect, column]`. A penalty of `inf` forbids a term and one of `-inf` requires it.
     loadings
-        `[variable, factor]`, the effects of each factor's innovation of unit variance.
-    cost
-        As `GraphSearch.gaussian_cost`, with the factors summed out.
+        `[effect, driver, REACH + delay]`.
+    edge_penalty, delay_penalty
+        What it costs a driver to touch a variable, and to do so at one more delay.
+    order
+        In which the equations are refitted.
     """
 
     def __init__(
-        self, design: Design, knowledge: Knowledge, guess: np.ndarray, order: np.ndarray, count: int
+        self,
+        spectra: Spectra,
+        weights: np.ndarray,
+        penalties: np.ndarray,
+        order: np.ndarray,
+        edge_penalty: float,
     ) -> None:
-        self.design, self.count = design, count
-        self._allowed = knowledge.allowed
-        self._knowledge = Knowledge(
-            self._widen(knowledge.allowed, True),
-            self._widen(knowledge.required, False),
-            self._widen(knowledge.required_pairs, False),
-        )
-        self._knowledge.required[0, :, design.size :] = True
+        self.spectra, self.penalties, self.order = spectra, penalties, order
+        self.edge_penalty, self.delay_penalty = edge_penalty, np.log(spectra.design.n_rows)
+        self.size, self.n_rows = len(weights), spectra.design.n_rows
+        self._shifts = spectra.shifts(-REACH, REACH)
+        self._past, self._memory = self._shifts[:, REACH + 1 :], np.zeros((0, REACH + 1))
+        self.evidence = np.zeros(weights.shape)
+        self.restart(weights, np.zeros((self.size, 0, _SPAN)))
+        self._floor = np.full(self.size, -np.inf)
 
-        left = design.residuals(guess, design.moments.intercept(guess))
-        covariance = left.T @ left / len(left)
-        spread = np.sqrt(covariance.diagonal())
-        values, vectors = np.linalg.eigh(covariance / np.outer(spread, spread))
-        start = SHRINKAGE * vectors[:, -count:] * np.sqrt(values[-count:]) * spread[:, None]
-        weights, self._doubt = _posterior(*analyse_factors(covariance, start))
-        self._factors = np.zeros((len(design.values), count))
-        self._factors[design.rows] = left @ weights.T / design.row_scales
-
-        kept = self._widen(guess != 0, False)
-        for _ in range(HELD_ROUNDS):
-            self._choose_terms(order, kept, np.where(guess != 0, 1, np.inf))
-            self._estimate_factors()
-            kept = self.search.kept
-
-    def release(self) -> None:
-        """Let edges come, go and turn round."""
-        for multiple in PENALTY_MULTIPLES:
-            self._choose_terms(self.search.order, self.search.kept, multiple)
-            self.search.improve()
-            self._estimate_factors()
-
-    def _widen(self, array: np.ndarray, value: float) -> np.ndarray:
-        """With an entry for each factor on the last axis."""
-        extra = np.full((*array.shape[:-1], self.count), value, dtype=array.dtype)
-        return np.concatenate([array, extra], axis=-1)
-
-    def _choose_terms(
-        self, order: np.ndarray, kept: np.ndarray, multiple: float | np.ndarray
+    def restart(
+        self, weights: np.ndarray, loadings: np.ndarray, noise: np.ndarray | None = None
     ) -> None:
-        design, size = self.design, self.design.size
-        shares = None if design.shares is None else self._widen(design.shares, 1.0)
-        values, delays = np.hstack([design.values, self._factors]), design.delays
-        if delays is not None:
-            delays = np.pad(delays, ((0, 0), (0, self.count)), "edge")
-        wide = replace(design, values=values, shares=shares, delays=delays)
-        joint = wide.moments.covariance.copy()
-        joint[size : wide.size, size : wide.size] += self._doubt
-        penalties = term_penalties(design.n_rows, self._allowed, kept[..., :size])
-        raised = penalties * np.where(np.eye(size, dtype=bool), 1, multiple)
-        self._penalties, raised = (
-            self._widen(it, edge_penalty(design.n_rows, 1)) for it in (penalties, raised)
-        )
-        self.search = GraphSearch(
-            wide, self._knowledge, order, raised, start=kept, covariance=joint
-        )
+        """Go on from these parameters, with white noises of the variances `noise`."""
+        self.weights, self.loadings = weights.copy(), loadings.copy()
+        filters = np.eye(*weights.shape) - weights
+        self._cross = self.spectra.density @ filters.T
+        self._density = filters @ self._cross
+        self._colours = np.zeros((self.size, REACH + 1))
+        variances = self._density.real.mean(axis=0).diagonal()
+        self._colours[:, 0] = np.log(variances if noise is None else noise)
 
-    def _estimate_factors(self) -> None:
-        """Forecast the factors from their past, and correct them by what the equations leave."""
-        wide, joint, size = self.search.design, self.search.covariance, self.design.size
-        now = slice(size, wide.size)
-        past = np.flatnonzero(np.arange(len(joint)) % wide.size >= size)[self.count :]
-        forecast = np.zeros((self.count, len(joint)))
-        forecast[:, past] = np.linalg.solve(joint[past[:, None], past], joint[past, now]).T
-        equations = side_by_side(self.search.matrices).copy()
-        slopes = equations[:, now].copy()
-        equations[:, now] = 0
-        matrices = by_lag(np.vstack([equations + slopes @ forecast, forecast]), wide.size)
-        innovations = wide.residuals(matrices, wide.moments.intercept(matrices))
-        covariance = innovations.T @ innovations / len(innovations)
-        root = np.linalg.cholesky(covariance[now, now] + self._doubt)
-        covariance = covariance[:size, :size]
+    def copy(self) -> Self:
+        twin = copy(self)
+        vars(twin).update((k, it.copy()) for k, it in vars(self).items() if type(it) is np.ndarray)
+        return twin
 
-        self.loadings, own = analyse_factors(covariance, slopes @ root)
-        weights, doubt = _posterior(self.loadings, own)
-        correction = innovations[:, :size] @ (root @ weights).T - innovations[:, now]
-        self._factors[wide.rows] += correction / wide.row_scales
-        self._doubt = root @ doubt @ root.T
+    @property
+    def count(self) -> int:
+        return self.loadings.shape[1]
 
-        fitted = self.loadings @ self.loadings.T + np.diag(own)
-        misfit = np.linalg.slogdet(fitted)[1] + np.trace(np.linalg.solve(fitted, covariance)) - size
-        memory = wide.lags * self.count**2 * edge_penalty(wide.n_rows, 1)
-        self.cost = wide.n_rows * misfit + self._penalties[self.search.kept].sum() + memory
+    @property
+    def touched(self) -> np.ndarray:
+        """`[variable, driver]`."""
+        return np.count_nonzero(self.loadings, axis=2) > 0
 
+    @property
+    def _gains(self) -> np.ndarray:
+        """`[band, variable, driver]`."""
+        flat = self._shifts @ self.loadings.reshape(-1, _SPAN).T
+        return flat.reshape(BANDS, self.size, self.count)
 
-def fit_factors(
-    design: Design, knowledge: Knowledge, guess: np.ndarray, order: np.ndarray
-) -> FactorModel:
-    """Add factors while they pay and stay identifiable, free the graph, then shed some."""
-    best = FactorModel(design, knowledge, guess, order, 1)
-    for count in range(2, MOST_FACTORS + 1):
-        if (design.size - count) ** 2 <= design.size + count:
-            break
-        trial = FactorModel(design, knowledge, guess, order, count)
-        if trial.cost >= best.cost:
-            break
-        best = trial
-    best.release()
-    # Some factors only stood in for edges that the guess had missed.
-    while best.count > 1:
-        graph = best.search.matrices[..., : design.size]
-        trial = FactorModel(design, knowledge, graph, best.search.order, best.count - 1)
-        trial.release()
-        if trial.cost >= best.cost:
-            break
-        best = trial
-    return best
+    @property
+    def _noise(self) -> np.ndarray:
+        """`[band, variable]`."""
+        return power_of(self._colours, self._past)
+
+    @property
+    def _driver_power(self) -> np.ndarray:
+        """`[band, driver]`."""
+        return power_of(self._memory, self._past)
+
+    def _posterior(self, without: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The filter from the residuals to the drivers, and the spectrum of its error."""
+        gains = self._gains
+        scaled = adjoint(gains) / self._noise[:, None]
+        if without is not None:
+            scaled[:, :, without] = 0
+        doubt = np.linalg.inv(scaled @ gains + np.eye(self.count) / self._driver_power[:, None])
+        return doubt @ scaled, doubt
+
+    @property
+    def deviance(self) -> float:
+        """Minus twice the log-likelihood, up to a constant."""
+        (smoother, doubt), noise = self._posterior(), self._noise
+        volume = np.log(noise).sum() + np.log(self._driver_power).sum()
+        volume -= np.linalg.slogdet(doubt)[1].sum()
+        left = (self._density - self._gains @ (smoother @ self._density)).diagonal(axis1=1, axis2=2)
+        return float(self.n_rows * (volume + (left.real / noise).sum()) / BANDS)
+
+    @property
+    def cost(self) -> float:
+        """The deviance and the penalties, which for any memory are those of BIC."""
+        touches, loadings = self.touched.sum(), np.count_nonzero(self.loadings)
+        memories = np.count_nonzero(self._memory[:, 1:]) + np.count_nonzero(self._colours[:, 1:])
+        charged = self.penalties[self.weights != 0].clip(0).sum() + memories * np.log(self.n_rows)
+        charged += touches * self.edge_penalty + (loadings - touches) * self.delay_penalty
+        return float(self.deviance + charged)
+
+    def refit(
+        self, penalties: np.ndarray | None = None, *, coloured: bool = False, delays: bool = True
+    ) -> Self:
+        """Choose all terms again, if need be at other `penalties` for the while.
+
+        The noises may become `coloured`, and the drivers may take on new `delays`.
+        """
+        penalties = self.penalties if penalties is None else penalties
+        for _ in range(SWEEPS):
+            for effect in self.order.tolist():
+                open_ = delays | (self.loadings[effect].ravel() != 0)
+                charged = np.append(penalties[effect], np.where(open_, self.delay_penalty, np.inf))
+                self._refit_equation(effect, charged, coloured)
+            self._refit_drivers()
+        return self
+
+    def _descendants(self, effect: int) -> np.ndarray:
+        """Within one step, and with `effect` itself."""
+        graph = (self.weights[:, : self.size] != 0) | (self.penalties[:, : self.size] < 0)
+        below = np.arange(self.size) == effect
+        while (fresh := graph[:, below].any(axis=1) & ~below).any():
+            below |= fresh
+        return below
+
+    def _refit_equation(self, effect: int, penalties: np.ndarray, coloured: bool) -> None:
+        """One step of Fisher scoring on the terms, the loadings and the size of the noise."""
+        width, shifts = self.weights.shape[1], self._shifts
+        smoother, doubt = self._posterior(effect)
+        cross = self._cross @ adjoint(smoother)
+        density = smoother @ self._density @ adjoint(smoother)
+
+        def unexplained() -> tuple[np.ndarray, np.ndarray]:
+            """The spectrum of what the regression leaves, and the part that doubt accounts for."""
+            gains = shifts @ self.loadings[effect].T
+            shared = (cross[:, effect] - self.weights[effect] @ cross) * gains.conj()
+            left = self._density[:, effect, effect].real - 2 * shared.sum(axis=1).real
+            return left + _power(gains, density), _power(gains, doubt)
+
+        (left, blur), noise = unexplained(), power_of(self._colours[[effect]], self._past)[:, 0]
+        expected = noise + blur
+        shares = 1 / (BANDS * expected)
+        information = np.zeros(2 * [width + self.count * _SPAN + 1])
+        information[:width, :width] = self.spectra.covariance(shares)
+        information[:width, width:-1] = cross_moments(cross, shifts * shares[:, None])
+        information[width:-1, :width] = information[:width, width:-1].T
+        information[width:-1, width:-1] = lag_moments(density, shifts, shares)
+        moment = information[effect].copy()
+
+        # The loadings also set how much doubt reaches this variable, which says more about them.
+        pull = doubt @ (shifts @ self.loadings[effect].T).conj()[:, :, None]
+        slopes = np.column_stack([2 * (pull * shifts[:, None]).real.reshape(BANDS, -1), noise])
+        now, scaled = np.append(self.loadings[effect], 1), slopes.T * (shares / expected / 2)
+        information[width:, width:] += scaled @ slopes
+        moment[width:] += scaled @ (left - expected + slopes @ now)
+
+        charged = np.append(penalties, -np.inf)
+        charged[: self.size][self._descendants(effect)] = np.inf
+        start = np.append(self.weights[effect], now) != 0
+        found = select_terms(information, moment, charged / self.n_rows, start=start)
+        self.evidence[effect] = self.n_rows * found.evidence[:width]
+        self.loadings[effect] = found.weights[width:-1].reshape(self.count, _SPAN)
+        self._set_weights(effect, found.weights[:width])
+        self._refit_noise(effect, *unexplained(), coloured)
+
+    def _set_weights(self, effect: int, weights: np.ndarray) -> None:
+        self.weights[effect], used, density = weights, weights.nonzero()[0], self.spectra.density
+        self._cross[:, :, effect] = cross = (
+            density[:, effect] - weights[used] @ density[:, used]
+        ).conj()
+        self._density[:, :, effect] = column = cross[:, : self.size] - cross @ self.weights.T
+        self._density[:, effect] = column.conj()
+
+    def _refit_noise(self, effect: int, left: np.ndarray, blur: np.ndarray, coloured: bool) -> None:
+        penalty = np.log(self.n_rows) / self.n_rows if coloured else np.inf
+        if not self.count:  # its size then follows outright
+            self._colours[effect, 0] += np.log(np.mean(left / self._noise[:, effect]))
+        for _ in range(SWEEPS if coloured else min(self.count, 1)):
+            self._colours[effect] = improved(self._colours[effect], self._past, left, blur, penalty)
+            self._colours[effect, 0] = max(self._colours[effect, 0], self._floor[effect])
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The expected spectra, given the data, of columns with drivers and of the drivers."""
+        smoother, doubt = self._posterior()
+        return self._cross @ adjoint(smoother), smoother @ self._density @ adjoint(smoother) + doubt
+
+    def _refit_drivers(self) -> None:
+        """Their memory and their scale. One that touches a single variable is its noise."""
+        self.keep(self.touched.sum(axis=0) > 1)
+        penalty = np.log(self.n_rows) / self.n_rows
+        for driver in range(self.count):
+            smoother, doubt = self._posterior()
+            error = doubt[:, driver, driver].real
+            # Without its shrinkage, the estimate is the driver plus an independent blur.
+            kept = np.maximum(1 - error / self._driver_power[:, driver], np.finfo(float).eps)
+            seen, memory = _power(smoother[:, driver], self._density) / kept**2, self._memory
+            for _ in range(SWEEPS):
+                memory[driver] = improved(memory[driver], self._past, seen, error / kept, penalty)
+            variance = self._driver_power[:, driver].mean()
+            self._memory[driver, 0] -= np.log(variance)
+            self.loadings[:, driver] *= np.sqrt(variance)
+
+    def keep(self, drivers: np.ndarray) -> Self:
+        """Drop the drivers that are not in this mask."""
+        self.loadings, self._memory = self.loadings[:, drivers], self._memory[drivers]
+        return self
+
+    def left_over(self) -> np.ndarray:
+        """`[i, j, REACH + delay]`: the covariance of what is left of i with what was left of j."""
+        rest = np.eye(self.size) - self._gains @ self._posterior()[0]
+        moments = cross_moments(rest @ self._density @ adjoint(rest), self._shifts)
+        return moments.reshape(self.size, self.size, _SPAN) / BANDS
+
+    def add_driver(self) -> Self:
+        """Its first reading is the variable that has the most in common with all the others."""
+        if not self.count:
+            self._floor = self._colours[:, 0] + np.log(LEAST_NOISE)
+        every, covariance = np.arange(self.size), self.left_over()
+        spread = np.sqrt(covariance[every, every, REACH])
+        shared = covariance / np.outer(spread, spread)[:, :, None]
+        shared[every, every] = 0
+        peaks = np.abs(shared).max(axis=2)
+        # Its closest partner does not count, as that may be a missing edge.
+        first = ((peaks**2).sum(axis=0) - peaks.max(axis=0) ** 2).argmax()
+        loadings = shared[:, first] * (np.abs(shared[:, first]) == peaks[:, first, None])
+        loadings[first, REACH] = closest = peaks[:, first].max()
+        loadings *= spread[:, None] / np.sqrt(closest)
+        self.loadings = np.concatenate([self.loadings, loadings[:, None]], axis=1)
+        self._memory = np.vstack([self._memory, np.zeros(REACH + 1)])
+        self._refit_drivers()
+        return self
+
+    def course_coefficients(self) -> np.ndarray:
+        """`[band, frequency, driver]`: the Fourier transform of their expected course."""
+        filters = self._posterior()[0] @ (np.eye(*self.weights.shape) - self.weights)
+        return self.spectra.coefficients @ filters.swapaxes(1, 2)

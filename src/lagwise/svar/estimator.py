@@ -6,9 +6,11 @@ from typing import ClassVar, cast
 import numpy as np
 
 from lagwise.confounding.drivers import find_drivers
-from lagwise.confounding.summary import ALLOWED_FOR, HiddenDrivers, summarise
+from lagwise.confounding.summary import ALLOWED_FOR, HiddenDrivers, describe, on_clock_of, summarise
 from lagwise.core.knowledge import named_lags
+from lagwise.core.series import Series
 from lagwise.core.verdicts import Check
+from lagwise.estimator.drivers import confounded_pairs, driver_sections
 from lagwise.estimator.free_lags import FreeLagModel
 from lagwise.estimator.learnt import Learnt
 from lagwise.estimator.linear import LinearModel
@@ -22,7 +24,7 @@ from lagwise.regression.orientation import skew_lean
 from lagwise.regression.penalties import edge_penalty, term_penalties
 from lagwise.regression.sensor_noise import describe_sensor_noise
 from lagwise.regression.weights import Weights
-from lagwise.svar.allowances import behind_sensors, outlasts_weights, rules_out_drivers
+from lagwise.svar.allowances import behind_sensors
 from lagwise.svar.constraints import obeying
 from lagwise.svar.feedback import (
     describe_cycles,
@@ -103,6 +105,7 @@ class StructuralVAR(FreeLagModel, LinearModel):
     allow_feedback: bool = True
 
     has_feedback_ = False
+    hidden_drivers_ = cast(HiddenDrivers | None, None)
     _spares_drivers = False  # for one search, which needs none
 
     def _learn(self, data: Prepared) -> Learnt:
@@ -142,7 +145,7 @@ class StructuralVAR(FreeLagModel, LinearModel):
             # The chance gains of so many terms would add up to pay for any lag.
             penalties = term_penalties(design.n_rows, knowledge.allowed)
         search = first_search(design, knowledge, innovations, penalties)
-        if worth_refining(search, innovations):
+        if worth_refining(search):
             search.improve()
         scores = {}
         for lags in reversed(orders):
@@ -169,20 +172,12 @@ class StructuralVAR(FreeLagModel, LinearModel):
     def _fit_design(
         self, data: Prepared, design: Design, rng: np.random.Generator
     ) -> tuple[LinearFit, Design]:
-        """Look for drivers first, while any gaps are still filled without favour to a graph."""
-        if self.allow_drivers and not (design.screened or self._spares_drivers):
-            innovations = design.innovations()
-            search = self._search(design, innovations, None)
-            if worth_refining(search, innovations):
-                search.settle()
-            if drivers := find_drivers(search, innovations):
-                weights, graph = Weights(design, search.matrices), drivers.graph
-                return as_fit(
-                    weights, graph.evidence, graph.oriented, search.order, drivers
-                ), design
-            if design.shares is None:
-                return finish(search), design
-        return super()._fit_design(data, design, rng)
+        """Drivers are judged on the first `design`, whose gaps were filled to favour no graph."""
+        fit, last = super()._fit_design(data, design, rng)
+        if self.allow_drivers and not self._spares_drivers:
+            drivers = find_drivers(design, self._knowledge_of(design), fit)
+            fit = replace(cast(FreeLagFit, fit), drivers=drivers)
+        return fit, last
 
     def _estimate(self, design: Design, start: LinearFit | None, search: bool) -> FreeLagFit:
         assert start is None or isinstance(start, FreeLagFit)
@@ -191,7 +186,8 @@ class StructuralVAR(FreeLagModel, LinearModel):
             weights.climb()
             return as_fit(weights, start.evidence, start.oriented, start.order)
         graph = self._search(design, design.innovations(), start)
-        graph.settle()
+        if not self.allow_drivers or worth_refining(graph):
+            graph.settle()
         return finish(graph)
 
     def _learn_with_allowances(self, data: Prepared) -> tuple[Learnt, FreeLagFit]:
@@ -202,26 +198,22 @@ class StructuralVAR(FreeLagModel, LinearModel):
         if "noise" in self.adjusts and self.contradictions_ is None:
             knowledge = self._edge_knowledge(len(fit.matrices) - 1)
             fit = behind_sensors(fit, data, design, knowledge, self.random_state)
-        explained = rules_out_drivers(fit.sensors)
-        if data.volatility is None or explained or design.screened or not self.allow_drivers:
-            return learnt, fit
-        if outlasts_weights(cast(FreeLagFit, learnt.fit), design, self._knowledge_of(design)):
-            twin = self._with(contradictions_=None)
-            plain = twin._learn_with_allowances(replace(data, volatility=None))
-            if plain[1].drivers is not None:
-                self.contradictions_ = twin.contradictions_
-                return plain
         return learnt, fit
+
+    def _fit(self, series: Series) -> None:
+        super()._fit(series)
+        if self.hidden_drivers_ is not None:
+            self.hidden_drivers_ = on_clock_of(self.hidden_drivers_, series)
 
     def _adopt(self, data: Prepared, fit: LinearFit, n_rows: int) -> None:
         assert isinstance(fit, FreeLagFit)
         notes = list(self.notes_)
         super()._adopt(data, fit, n_rows)
         self.predictive_matrices_, self.predictive_intercept_ = super()._predictors()
-        self.hidden_drivers_: HiddenDrivers | None = None
+        self.hidden_drivers_ = None
         if fit.drivers is not None:
-            self.hidden_drivers_, note = summarise(fit.drivers, fit.matrices, data.names)
-            self.notes_ = [*notes, note]
+            self.hidden_drivers_ = summarise(fit.drivers, fit.matrices, data)
+            self.notes_ = [*notes, describe(self.hidden_drivers_)]
         if fit.sensors is not None:
             self.notes_ = notes
             self._allow("noise", *describe_sensor_noise(fit.sensors, data.names))
@@ -242,11 +234,9 @@ class StructuralVAR(FreeLagModel, LinearModel):
     def _check_drivers(self, left: Diagnostics) -> Check:
         return ALLOWED_FOR if self.hidden_drivers_ else super()._check_drivers(left)
 
+    @property
+    def confounded_pairs(self) -> list[tuple[str, str]]:
+        return confounded_pairs(self.hidden_drivers_)
+
     def sections(self) -> list[Section]:
-        if self.hidden_drivers_ is None:
-            return []
-        caveat = "With hidden drivers at work they are rough, the more so at long lags."
-        caption = "How far each hidden driver moves each variable, in standard deviations"
-        loadings = self.hidden_drivers_.loadings.rename_axis("variable")
-        factors = [Section("model", caption, loadings.reset_index(), folded=True)]
-        return [Section("effects", caveat), *(factors if loadings.size else [])]
+        return driver_sections(self.hidden_drivers_)

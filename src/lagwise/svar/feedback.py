@@ -32,7 +32,10 @@ def with_feedback(
     )
     if slow is not None and (fit.drivers is None or slow.rules_out_drivers):
         return replace(learnt, fit=replace(fit, drivers=None, slow=slow))
-    if fit.drivers is not None or (found := find_cycles(design, knowledge, fit, smooth)) is None:
+    if fit.drivers is not None and not fit.drivers.are_small:
+        return learnt
+    # A cycle can pass for a small driver, but only a cycle leaves independent noises.
+    if (found := find_cycles(design, knowledge, replace(fit, drivers=None), smooth)) is None:
         return learnt
     # Sensor noise mixes equations too. It is the likelier cause if it shows even beside a cycle.
     fits = (fit, cast(FreeLagFit, found))

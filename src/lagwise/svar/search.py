@@ -6,7 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from lagwise.confounding.drivers import Drivers, has_volatility_clusters, shows_drivers
+from lagwise.confounding.drivers import has_faint_links
+from lagwise.confounding.problem import Problem
+from lagwise.confounding.result import Drivers
 from lagwise.core.graphs import on_cycles
 from lagwise.core.knowledge import Knowledge
 from lagwise.regression.design import Design
@@ -14,8 +16,8 @@ from lagwise.regression.feedback_slow import SlowSensors
 from lagwise.regression.fit import Graph, LinearFit
 from lagwise.regression.floor_search import SensorNoise
 from lagwise.regression.graph_search import GraphSearch
-from lagwise.regression.leverage import evidence_without_best_row
-from lagwise.regression.moments import by_lag
+from lagwise.regression.leverage import FIRM_SHARE, evidence_without_best_row
+from lagwise.regression.moments import by_lag, side_by_side
 from lagwise.regression.ordering import causal_order, negentropy, sparsest_order
 from lagwise.regression.orientation import DECISIVE
 from lagwise.regression.penalties import edge_penalty
@@ -25,7 +27,6 @@ from lagwise.regression.weights import Weights
 HOPELESS = 4  # lag-0 edges a variable, past which a graph with drivers is not worth refining
 GAUSSIAN_SHARE = 1 / 3  # of the innovations, past which the sparsest order is tried too
 MOST_PRUNINGS = 3  # a limit on cost
-FIRM_SHARE = 0.7  # set on simulations: of its penalty, which a term must earn without its best row
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class FreeLagFit(LinearFit):
 
     @property
     def graph(self) -> Graph:
-        return self.slow or self.sensors or (self if self.drivers is None else self.drivers.graph)
+        return self.slow or self.sensors or self.drivers or self
 
     def rearranged(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
         fit = super().rearranged(change)
@@ -55,9 +56,7 @@ class FreeLagFit(LinearFit):
             return replace(fit, slow=slow)
         if self.drivers is None:
             return fit
-        graph = self.drivers.graph
-        graph = replace(graph, matrices=change(graph.matrices), evidence=change(graph.evidence))
-        return replace(fit, drivers=replace(self.drivers, graph=graph))
+        return replace(fit, drivers=self.drivers.rearranged(change))
 
 
 def first_search(
@@ -74,12 +73,11 @@ def first_search(
     return min(searches, key=lambda search: search.cost)
 
 
-def worth_refining(search: GraphSearch, innovations: np.ndarray) -> bool:
-    if search.design.screened:
+def worth_refining(search: GraphSearch) -> bool:
+    if search.design.screened or search.kept[0].sum() <= HOPELESS * len(search.order):
         return True
-    dense = search.kept[0].sum() > HOPELESS * len(search.order)
-    return not (
-        (dense or has_volatility_clusters(innovations)) and shows_drivers(search, innovations)
+    return not has_faint_links(
+        Problem(search.design, search.knowledge, side_by_side(search.matrices))
     )
 
 
@@ -88,11 +86,10 @@ def as_fit(
     evidence: np.ndarray,
     oriented: np.ndarray,
     order: np.ndarray,
-    drivers: Drivers | None = None,
 ) -> FreeLagFit:
     estimates = weights.matrices, weights.intercept, weights.noise, evidence, oriented
     count = int(np.count_nonzero(weights.matrices))
-    return FreeLagFit(*estimates, weights.log_likelihood, count, order, drivers)
+    return FreeLagFit(*estimates, weights.log_likelihood, count, order, None)
 
 
 def _reselect(weights: Weights, penalties: np.ndarray) -> np.ndarray:

@@ -1,0 +1,87 @@
+"""Hidden causes that only two or three variables share.
+
+Such a cause passes for several terms between them. An effect responds to the whole of its cause,
+but a shared cause only to the part that was news, so the next lag takes the rest back out. And if
+the shared cause has memory, each variable seems to foretell the other. Pairs with either sign are
+fitted both ways. A single term is always an edge, as nothing in the data tells it from one.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.special import chdtrc
+
+from lagwise.confounding.background import MARGIN
+from lagwise.confounding.factors import FactorModel
+from lagwise.confounding.problem import Problem, linked_pairs
+from lagwise.confounding.search import FEWEST_TOUCHED
+from lagwise.regression.orientation import DECISIVE
+
+
+def _suspects(problem: Problem) -> np.ndarray:
+    """`[i, j]`, symmetric: the pairs whose terms run both ways or cancel."""
+    near, linked = problem.matrices[: problem.design.order + 1], linked_pairs(problem.matrices)
+    cancelling = (near[:-1] * near[1].diagonal() * near[1:] < 0).any(axis=0)
+    suspects, required = linked & (linked.T | cancelling), problem.knowledge.required.any(axis=0)
+    return (suspects | suspects.T) & ~(required | required.T)
+
+
+def _dependence(first: np.ndarray, second: np.ndarray, n_rows: float) -> float:
+    """Minus twice the log p-value of independence, by Neyman's smooth test on the ranks.
+
+    The residuals of true edges are independent. A hidden cause that is not Gaussian, or whose
+    variables are not, leaves them only uncorrelated.
+    """
+    ranks = (np.argsort(np.argsort([first, second])) + 0.5) * 2 / len(first) - 1
+    scores = legvander(ranks, 3)[..., 1:] * np.sqrt([3, 5, 7])
+    # Sizes that go together are left out, as a change of variance does that too.
+    moments = np.delete(scores[0].T @ scores[1] / len(first), 4)
+    return -2 * np.log(max(chdtrc(moments.size, n_rows * (moments**2).sum()), 1e-300))
+
+
+def gain_over_edges(plain: FactorModel, model: FactorModel) -> float:
+    """By how much `model` beats the `plain` graph, when the noises of both may have any spectrum.
+
+    A filtered or noisy sensor, such as fMRI, is a hidden signal too, but one for each variable.
+    So what such spectra gain alone counts against the drivers.
+    """
+    filtered = plain.copy().refit(coloured=True).cost
+    gain = filtered - min(model.cost, model.copy().refit(coloured=True).cost)
+    return gain - MARGIN * max(plain.cost - filtered, 0)
+
+
+def _trial(problem: Problem, members: np.ndarray) -> tuple[float, FactorModel]:
+    """The evidence for one cause of all the `members`, and its model."""
+    part = problem.among(members)
+    model, plain = part.with_one_driver(), part.without_drivers()
+    if not model.count or model.cost > plain.cost + MARGIN * model.edge_penalty * len(members):
+        return -np.inf, model
+    # Loadings at several delays could mimic any edge, so here each costs as much as one.
+    model.refit(delays=False).delay_penalty = model.edge_penalty
+    if len(members) > 2:  # beside a cause of just two, an edge between them is not identified
+        model.penalties = part.penalties
+    fits_as_well = model.refit().cost < plain.cost + np.log(model.n_rows)
+    if not (fits_as_well and model.count and model.touched.all()):
+        return -np.inf, model
+    n_rows = part.design.n_rows * part.design.share
+    dependence = _dependence(part.residuals[:, 0], part.residuals[:, 1], n_rows)
+    return gain_over_edges(plain, model) + dependence, model
+
+
+def small_drivers(problem: Problem) -> Iterator[tuple[np.ndarray, FactorModel]]:
+    """The members and the model of each. No variable has two."""
+    linked, taken = linked_pairs(problem.matrices), np.zeros(problem.design.size, dtype=bool)
+    linked |= linked.T
+    trials = {}
+    for i, j in np.argwhere(np.triu(_suspects(problem))).tolist():
+        thirds = np.argwhere(linked[i] & linked[j]).tolist()
+        # Deep in a dense graph, terms have too many other ways to arise.
+        for third in [[], *thirds] if len(thirds) < FEWEST_TOUCHED else []:
+            if (group := frozenset([i, j, *third])) not in trials:
+                members = np.array([i, j, *third])
+                trials[group] = members, *_trial(problem, members)
+    for members, evidence, model in sorted(trials.values(), key=lambda it: -it[1]):
+        if evidence > DECISIVE and not taken[members].any():
+            taken[members] = True
+            yield members, model

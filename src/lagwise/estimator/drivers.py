@@ -1,0 +1,47 @@
+"""The part of the report on hidden drivers, for any model that has them."""
+
+import pandas as pd
+
+from lagwise.confounding.summary import HiddenDrivers, describe
+from lagwise.estimator.pictures import Course
+from lagwise.estimator.traits import Section
+
+
+def confounded_pairs(drivers: HiddenDrivers | None) -> list[tuple[str, str]]:
+    return [] if drivers is None else [(a, b) for a, b, _ in drivers.pairs.to_numpy().tolist()]
+
+
+def _reaches(drivers: HiddenDrivers) -> pd.DataFrame:
+    """A row for each variable that each driver touches."""
+    rows = [(driver, name) for driver, names in drivers.touched.items() for name in names]
+    table = pd.DataFrame(rows, columns=["driver", "variable"])
+    for column, values in (("strength", drivers.loadings), ("delay", drivers.delays)):
+        if values is not None:
+            table[column] = [values.at[name, driver] for driver, name in rows]
+    return table
+
+
+def driver_sections(drivers: HiddenDrivers | None) -> list[Section]:
+    """What each driver touches, its course, and the links that were withheld."""
+    if drivers is None:
+        return []
+    sections = [
+        Section("effects", "With hidden drivers at work they are rough, the more so at long lags.")
+    ]
+    if (courses := drivers.courses) is not None:
+        text = (
+            f"{describe(drivers)} If you know a series that looks like a driver's estimated "
+            "course, or like it upside down, add it as a column."
+        )
+        pictures = tuple(
+            Course(f"The estimated course of {name}", "standard deviations", courses[[name]])
+            for name in courses
+        )
+        sections.append(Section("model", text, pictures=pictures))
+    if drivers.loadings.size:
+        caption = "How far each hidden driver moves each variable, in standard deviations"
+        sections.append(Section("model", caption, _reaches(drivers), folded=True))
+    if drivers.withheld is not None and len(drivers.withheld):
+        caption = "The links that were withheld because hidden drivers can explain them"
+        sections.append(Section("model", caption, drivers.withheld, folded=True))
+    return sections
