@@ -37,7 +37,16 @@ EDGES = pd.DataFrame(
         (MATHS, "rain", 0, 0.2, 0.2, True, "saturating", (0, 1)),
         ("rainfall", LONG, 1, 0.6, 0.5, True, "line", (0, 1)),
         ("rainfall", LONG, 2, -0.7, -0.6, True, "line", (0, 1)),
-        ("sky", LONG, 1, np.nan, 0.4, False, "by level", (0,)),
+        (
+            "sky",
+            LONG,
+            1,
+            np.nan,
+            0.4,
+            False,
+            "by level, and a product with the rain and the river",
+            (0,),
+        ),
     ],
     columns=COLUMNS,
 ).assign(score=20.0, oriented=True)
@@ -160,6 +169,7 @@ def test_a_pair_has_the_sign_that_a_lasting_rise_keeps(weights, sign):
 def test_further_columns_and_hidden_causes_reach_every_output(findings, page, folder):
     text = findings.as_text(10)
     assert "saturating" in text and "rain <-> rainfall" in text and "hidden common cause" in page
+    assert "by level, and a product with..." in text and "with the rain and the river" in page
     assert "dir=both" in (folder / "graph.dot").read_text(encoding="utf-8")
     assert "rainfall" not in set(findings.near_misses.query("cause == 'rain'")["effect"])
     assert pd.read_csv(folder / "edges.csv")["regimes"][0] == "0, 1"

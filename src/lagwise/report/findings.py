@@ -19,6 +19,7 @@ from lagwise.report.text import counted, format_cell, joined, printable
 from lagwise.report.units import Units
 
 MOST_NAMED_PAIRS = 12
+MOST_LETTERS = 32  # of a cell of words that stands among the numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,12 @@ class Findings:
         lines = [_wrap(self.summary), ""]
         if len(table):
             lines += ["The pairs with most evidence:"] * self.cross_edges.empty
-            lines.append(table.head(most_edges).map(format_cell).to_string(index=False))
+            cells = table.head(most_edges).map(format_cell)
+            for name in cells.columns.difference(EDGE):
+                cells[name] = [
+                    textwrap.shorten(it, MOST_LETTERS, placeholder="...") for it in cells[name]
+                ]
+            lines.append(cells.to_string(index=False))
         if (n_more := len(self.edges) - min(len(self.cross_edges), most_edges)) > 0:
             lines.append(f"edges.csv has {n_more:,} more, counting each variable's own lags.")
         if self.units.step and len(self.cross_edges):

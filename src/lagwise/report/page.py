@@ -17,7 +17,7 @@ from lagwise.report.absences import locate, stretches
 from lagwise.report.adjustments import Adjustments
 from lagwise.report.drawing import as_address, render
 from lagwise.report.exports import to_csv
-from lagwise.report.findings import Findings
+from lagwise.report.findings import MOST_LETTERS, Findings
 from lagwise.report.gallery import exhibits_of, main_drawings
 from lagwise.report.graph import Plan
 from lagwise.report.panels import plot_lag_maps, plot_order_scores
@@ -93,8 +93,9 @@ def render_page(
 
 
 def _words_first(edges: pd.DataFrame) -> pd.DataFrame:
-    """A column such as `shape` says how the weight is to be read, so it comes before it."""
-    words = edges.select_dtypes(exclude=["number", "bool"])
+    """A column such as `shape` says how to read the weight, so it comes first if it is short."""
+    text = edges.select_dtypes(exclude=["number", "bool"])
+    words = [it for it in text if (text[it].map(format_cell).map(len) <= MOST_LETTERS).all()]
     return edges[list(dict.fromkeys([*EDGE, *words, *edges]))]
 
 
