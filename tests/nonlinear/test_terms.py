@@ -48,7 +48,7 @@ def test_the_gain_of_each_curve_is_that_of_a_refit(screen):
 
 def test_the_gain_of_each_product_is_that_of_a_refit(screen):
     base = fit(screen, TERMS)
-    found = [it for it in base.products(np.arange(9) > 0) if it[0].size == 1]
+    found = [it for it in base.gains_of(base.shortlist(np.arange(9) > 0)) if it[0].size == 1]
     assert found and all(0 not in term.parents for term, _ in found)
     for term, gain in found:
         assert gain == pytest.approx(base.deviance - fit(screen, TERMS | {term}).deviance, abs=1e-3)

@@ -9,6 +9,7 @@ from lagwise.core.tags import stored
 from lagwise.nonlinear.kinds import full_turn, is_whole
 
 FEW_RATINGS = 12  # a judgement: whole numbers with no more values are a scale with two ends
+PILE = 0.02  # a judgement: the share of the readings at a limit
 ROUNDING = 1e-9  # what is left of an exact zero once a baseline has come and gone
 
 
@@ -23,8 +24,8 @@ class Column:
         Reading = centre + scale * coded value, where the kind has no levels.
     levels, labels
         The readings of a binary or categorical column, and their text if they are codes.
-    limits
-        The least and the greatest reading there can be, where a continuous one is always whole.
+    whole, limits
+        Whether a continuous column's readings are whole numbers, and the range they must lie in.
     """
 
     name: str
@@ -33,7 +34,8 @@ class Column:
     scale: float = 1.0
     levels: np.ndarray | None = None
     labels: tuple[str, ...] = ()
-    limits: tuple[float, float] | None = None
+    whole: bool = False
+    limits: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
     def of(cls, name: str, kind: Kind, readings: np.ndarray, labels: tuple[str, ...]) -> "Column":
@@ -47,11 +49,15 @@ class Column:
             return cls(name, kind, start, length / (2 * np.pi))
         if kind == "amount":
             return cls(name, kind, scale=float(readings.sum() / np.count_nonzero(readings)))
-        if kind == "count" or not is_whole(readings):
-            return cls(name, kind)
-        if len(np.unique(readings)) <= FEW_RATINGS:
-            return cls(name, kind, limits=(readings.min(), readings.max()))
-        return cls(name, kind, limits=(0 if readings.min() >= 0 else -np.inf, np.inf))
+        (low, high), whole = (readings.min(), readings.max()), is_whole(readings)
+        if kind == "continuous" and whole and len(np.unique(readings)) <= FEW_RATINGS:
+            return cls(name, kind, whole=True, limits=(low, high))
+        # A value that readings pile up on, at an end of their range, is a floor or a ceiling.
+        piles = [
+            np.count_nonzero(readings == it) > max(PILE * len(readings), 2) for it in (low, high)
+        ]
+        low = low if piles[0] else 0.0 if low >= 0 else -np.inf
+        return cls(name, kind, whole=whole, limits=(low, high if piles[1] else np.inf))
 
     @property
     def is_ordered(self) -> bool:
@@ -85,9 +91,9 @@ class Column:
 
     def of_its_kind(self, readings: np.ndarray) -> np.ndarray:
         """The nearest readings that the column could hold."""
-        if self.limits is not None:
-            return readings.round().clip(*self.limits) + 0.0
-        return readings if self.kind == "continuous" else self.readings(self.coded(readings))
+        if self.kind == "continuous":
+            return (readings.round() if self.whole else readings).clip(*self.limits) + 0.0
+        return self.readings(self.coded(readings))
 
     def typical(self, values: np.ndarray) -> np.ndarray:
         """One coded value for the draws along the first axis: their mean, mode or median."""

@@ -50,7 +50,8 @@ class Fitted:
             law = near.estimate.law if near and near.estimate.law else law
             self.estimate = maximum_likelihood(columns, values, law, start, weight)
         self.deviance, self.width = self.estimate.deviance, self.estimate.weights.shape[1]
-        self._products: dict[bytes, list[tuple[Term, float]]] = {}
+        self._shortlists: dict[bytes, list[Term]] = {}
+        self._gains: dict[Term, float] = {}
 
     @property
     def predictors(self) -> np.ndarray:
@@ -68,10 +69,17 @@ class Fitted:
         """`[parent, n - 1]`: what its first n functions would add."""
         return self.screen.functions(self.ordered, self.scores)
 
-    def products(self, allowed: np.ndarray) -> list[tuple[Term, float]]:
-        if (key := allowed.tobytes()) not in self._products:
-            self._products[key] = self.screen.products(self.ordered, self.scores, allowed)
-        return self._products[key]
+    def shortlist(self, allowed: np.ndarray) -> list[Term]:
+        """The products of `allowed` parents that are worth a test."""
+        if (key := allowed.tobytes()) not in self._shortlists:
+            self._shortlists[key] = self.screen.shortlist(self.ordered, self.scores, allowed)
+        return self._shortlists[key]
+
+    def gains_of(self, terms: list[Term]) -> list[tuple[Term, float]]:
+        """What each of `terms` would add."""
+        if new := [it for it in terms if it not in self._gains]:
+            self._gains |= zip(new, self.screen.gains(new, self.ordered, self.scores), strict=True)
+        return [(it, self._gains[it]) for it in terms]
 
     def _losses(self, columns: list[int]) -> list[float]:
         """Wald's estimate of the loss without the first n of `columns`; exact for least squares."""

@@ -14,7 +14,7 @@ from lagwise.nonlinear.laws import NegativeBinomial
 
 MOST_LEVELS = 30  # a limit on cost
 # Judgements.
-OFTEN, FEWEST_ZEROS = 0.05, 10  # the share and the number of zeros that make an amount
+OFTEN, FEWEST_ZEROS = 0.15, 10  # the share and the number of zeros that make an amount
 LOW_COUNT = 2  # up to this median, whole numbers are counts unless they plainly are not
 HIGH_COUNT = 30  # past this one, they are as good as continuous
 HIGHEST_RATING = 10  # whole numbers up to it are a rating, however many are zero

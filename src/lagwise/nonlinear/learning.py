@@ -22,6 +22,7 @@ from lagwise.regression.moments import by_lag
 
 # Judgements of how much EM is enough.
 MOST_DRAWS = 3
+AS_GOOD_AS_COMPLETE = 0.98  # the `Design.share` at which the first draws will do
 SWEEPS = 6  # between two searches
 
 
@@ -70,6 +71,7 @@ def learn(
     stages = [design.shares]
     if design.shares is not None:
         stages = [np.ones_like(design.shares)] * (design.share < NEARLY_COMPLETE) + stages * 2
+        stages = stages[:1] if design.share > AS_GOOD_AS_COMPLETE else stages
     search, found = None, list[Finished]()
     for shares in stages:
         if found:

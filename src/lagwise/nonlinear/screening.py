@@ -77,10 +77,8 @@ class Screen:
         sizes = squares @ squares.T - (factors @ factors.T) ** 2 / factors.shape[1]
         return (owners[:, None] != owners) / sizes.clip(1e-3 * factors.shape[1])
 
-    def products(
-        self, terms: list[Term], scores: np.ndarray, allowed: np.ndarray
-    ) -> list[tuple[Term, float]]:
-        """The most promising products of `allowed` parents, with their gains beside `terms`."""
+    def shortlist(self, terms: list[Term], scores: np.ndarray, allowed: np.ndarray) -> list[Term]:
+        """The products of `allowed` parents that have most to do with the `scores` of `terms`."""
         library, scores = self.library, _whitening(scores) @ scores
         factors, owners = library.factors
         present = np.isin(owners, [parent for term in terms for parent in term.parents])
@@ -99,15 +97,19 @@ class Screen:
         best = np.argpartition(-merit.ravel(), count)[: count + 1]
         first, second = np.divmod(best[merit.ravel()[best] > 0], len(owners))
         pairs = zip(owners[leading[first]].tolist(), owners[second].tolist(), strict=True)
-        found = sorted({library.product(*pair) for pair in pairs}.difference(terms))
+        return sorted({library.product(*pair) for pair in pairs}.difference(terms))
+
+    def gains(self, found: list[Term], terms: list[Term], scores: np.ndarray) -> list[float]:
+        """Of each of the terms `found`, beside `terms`."""
         if not found:
             return []
+        library, scores = self.library, _whitening(scores) @ scores
         offered, columns = library.columns(found)[1:], library.columns(terms)
         own = np.einsum("ij,ij->i", offered, offered)
         left = own - ((_whitening(columns) @ (columns @ offered.T)) ** 2).sum(axis=0)
         shares = ((scores @ offered.T) ** 2).sum(axis=0) / left.clip(COPY * own + 1e-9)
         shares = np.add.reduceat(shares, np.cumsum([0] + [it.size for it in found[:-1]]))
-        return list(zip(found, self._gain(shares, len(scores)).tolist(), strict=True))
+        return self._gain(shares, len(scores)).tolist()
 
     def _cuts_of(self, parent: int) -> tuple[np.ndarray, ...]:
         """A parent's rows from its greatest value down, and for each place where it may be cut:

@@ -115,7 +115,7 @@ def _first_order(
         evidence[effect] = found.evidence[:size]
         allowed = np.ones(len(regressions.library.lags), dtype=bool)
         allowed[:size] = knowledge.allowed[0, effect]
-        for term, gain in found.fit.products(allowed):
+        for term, gain in found.fit.gains_of(found.fit.shortlist(allowed)):
             present = [it for it in term.parents if it < size]
             evidence[effect, present] = evidence[effect, present].clip(gain / 2)
         innovations.append(found.fit.scores[0])

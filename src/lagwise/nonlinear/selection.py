@@ -19,6 +19,7 @@ from lagwise.regression.selection import Selection
 # In twice the log-likelihood. With them, chance gives a line another form about once in 500.
 A_WEIGHT = 3.0  # each past a term's first
 A_FORM = 7.0  # the choice of a curve, a threshold or a product
+LEAST_SHARE = 0.004  # of the noise, that a form must save: in a long record any misfit shows
 PROMISE = 0.6  # a judgement: the share of its penalty that a term's test must show to get a fit
 IMPROVEMENT = 1e-3  # a smaller gain is rounding error
 ROWS_A_COLUMN = 5  # a judgement: with fewer, an equation fits its noise
@@ -45,6 +46,7 @@ class TermSearch:
         self._width = 1 if law is None else law.width
         # Filled cells overstate the evidence, and so do rows that are few.
         self._caution = design.caution / design.share
+        self._a_form = max(A_FORM, LEAST_SHARE * design.n_rows)
         self._a_term = self._caution * np.log(design.n_rows)
         self._curve_costs = np.full((len(library.bases), library.width), np.inf)
         for costs, basis in zip(self._curve_costs, library.bases, strict=True):
@@ -52,6 +54,7 @@ class TermSearch:
                 costs[size - 1] = self._further(size, size > basis.sizes[0])
         self._curve_costs = self._curve_costs[library.variables]
         self._term_cost = cache(self._cost_of_term)
+        self._shortlist: list[Term] | None = None
         self._penalties, self._required = np.zeros(0), set[int]()
 
     def fit(self, terms: Terms, near: Fitted | None = None) -> Fitted:
@@ -60,7 +63,7 @@ class TermSearch:
         return self._fits[terms]
 
     def _further(self, size: int, formed: bool) -> float:
-        return self._caution * (A_WEIGHT * (size * self._width - 1) + A_FORM * formed)
+        return self._caution * (A_WEIGHT * (size * self._width - 1) + self._a_form * formed)
 
     def _cost_of_term(self, term: Term) -> float:
         if term.form == "basis":
@@ -113,8 +116,12 @@ class TermSearch:
                 curve = Term((parent,), size=int(net[parent].argmax()) + 1)
                 yield best[parent], frozenset({*rest, curve})
 
-    def _products(self, fit: Fitted) -> Iterator[tuple[float, Terms]]:
-        for term, gain in fit.products(self._penalties < np.inf):
+    def _products(self, fit: Fitted, anew: bool) -> Iterator[tuple[float, Terms]]:
+        """Screening all pairs is costly, so the last shortlist serves while any move pays."""
+        if anew or self._shortlist is None:
+            self._shortlist = fit.shortlist(self._penalties < np.inf)
+        listed = [it for it in self._shortlist if it not in fit.terms and self._is_open(it)]
+        for term, gain in fit.gains_of(listed):
             new = (self._paid[it] for it in term.parents if it not in fit.losses)
             if gain > PROMISE * (price := self._term_cost(term) + sum(new)):
                 yield gain - price, fit.terms | {term}
@@ -163,8 +170,9 @@ class TermSearch:
         lacking = self._required - parents_of(terms)
         fit = self._pruned(self.fit(frozenset(terms | set(map(self.library.simplest, lacking)))))
         while better := (
-            self._improved(fit, [*self._curves(fit), *self._products(fit)])
+            self._improved(fit, [*self._curves(fit), *self._products(fit, anew=False)])
             or self._improved(fit, list(self._reshaped(fit)))
+            or self._improved(fit, list(self._products(fit, anew=True)))
         ):
             fit = better
         return self.chosen(fit)

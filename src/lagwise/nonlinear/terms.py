@@ -137,7 +137,8 @@ class Library:
     @cached_property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
         """The columns from which products are made, shortest lag first, and the parent of each."""
-        usable = np.flatnonzero(self._first < MOST_FACTOR_LEVELS)
+        lagged_known = (np.arange(len(self.lags)) >= self.n_lagged) & (self.lags > 0)
+        usable = np.flatnonzero((self._first < MOST_FACTOR_LEVELS) & ~lagged_known)
         usable = usable[np.argsort(np.abs(self.lags[usable] - 0.9), kind="stable")]
         owners = usable.repeat(self._first[usable])
         places = np.arange(len(owners)) - (
