@@ -73,7 +73,7 @@ def discover(
         The seed of the draws that fill gaps.
     models : "auto", "linear" or list of str, default "auto"
         The models to choose from: any, the two linear ones without feedback, or some of svar,
-        cgp and nonlinear.
+        cgp, nonlinear and regimes.
     kinds : dict, optional
         The kind of some columns, instead of what their readings show: continuous, binary, count,
         amount, category or angle.

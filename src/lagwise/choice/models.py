@@ -1,4 +1,4 @@
-"""The order in which models are tried: by the kinds of column, then linear, then with curves."""
+"""The order in which models are tried: by the kinds of column, linear, curves, then regimes."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from lagwise.adjust.chain import Adjusted
 from lagwise.cgp.estimator import CGPLiNGAM
 from lagwise.choice.curves import discrete_columns, with_curves
 from lagwise.choice.linear import better_linear, own_row
-from lagwise.choice.request import Choice, Request
+from lagwise.choice.request import Choice, Request, row_of
 from lagwise.core.errors import InputError, quoted
 from lagwise.core.settings import names_in
 from lagwise.core.threads import one_thread
@@ -16,6 +16,8 @@ from lagwise.data.convert import as_series
 from lagwise.estimator.continuous import ContinuousModel
 from lagwise.estimator.regression import RegressionModel
 from lagwise.nonlinear.estimator import MOST_VARIABLES, NonlinearVAR
+from lagwise.regimes.choice import with_regimes
+from lagwise.regression.penalties import edge_penalty
 from lagwise.svar.estimator import StructuralVAR
 
 
@@ -48,11 +50,34 @@ def _steady(request: Request, data: Any) -> tuple[Choice[RegressionModel], Adjus
     return with_curves(choice, adjusted, request), adjusted
 
 
+def _changing(
+    choice: Choice[RegressionModel], adjusted: Adjusted, request: Request
+) -> Choice[ContinuousModel]:
+    """`choice`, or regimes if its graph clearly changes over time."""
+    steady = choice.model
+    if "regimes" not in request.models:
+        return choice
+    lines = "svar" in request.models and set(getattr(steady, "kinds_", {}).values()) <= {
+        "continuous"
+    }
+    model = with_regimes(steady, adjusted, request.build(StructuralVAR) if lines else None)
+    if model is None:
+        return choice
+    # On as many rows as the models that were compared before.
+    row = next(it for it in choice.rows if it["model"] == type(steady).__name__)
+    gain = model.log_likelihood_ * steady.n_rows_ / model.n_rows_ - steady.log_likelihood_
+    more = model.n_parameters_ - steady.n_parameters_
+    score = row["score"] - 2 * gain + more * edge_penalty(steady.n_rows_, 1)
+    rows = [*choice.rows, row_of(model, row["log_likelihood"] + gain, score)]
+    inner = type(model.estimator).__name__
+    return Choice(model, f"the graph changes over time. Each regime is a {inner}.", rows)
+
+
 @one_thread()
 def choose(request: Request, data: Any, time: str | None, recording: str | None) -> ContinuousModel:
     """The fitted model, with a note on why it was chosen and the scores of those compared."""
     series = as_series(data, time=time, recording=recording, wanted=names_in(request.settings))
-    choice, _ = _steady(request, series)
+    choice = _changing(*_steady(request, series), request)
     model = choice.model
     model.notes_.append(f"{type(model).__name__} was chosen, as {choice.reason}")
     model.model_scores_ = pd.DataFrame(choice.rows)

@@ -5,7 +5,6 @@ from typing import Any, Generic, TypeVar, get_args
 
 from lagwise.core.settings import Candidate, Models, settings_of
 from lagwise.estimator.continuous import ContinuousModel
-from lagwise.estimator.regression import RegressionModel
 
 Model = TypeVar("Model", bound=ContinuousModel, covariant=True)
 Row = dict[str, Any]
@@ -21,7 +20,8 @@ class Request:
     @classmethod
     def of(cls, models: Models, settings: dict[str, Any]) -> "Request":
         if not isinstance(models, str):
-            return cls(frozenset(models), settings)
+            alone = set(models) == {"regimes"}  # they need a model of their own
+            return cls(frozenset([*models, *["svar"] * alone]), settings)
         if models == "linear":
             return cls(frozenset({"svar", "cgp"}), settings | {"allow_feedback": False})
         return cls(frozenset(get_args(Candidate)), settings)
@@ -42,7 +42,7 @@ class Choice(Generic[Model]):
     rows: list[Row]
 
 
-def row_of(model: RegressionModel, log_likelihood: float, score: float) -> Row:
+def row_of(model: ContinuousModel, log_likelihood: float, score: float) -> Row:
     """A row of `model_scores_`."""
     return {
         "model": type(model).__name__,

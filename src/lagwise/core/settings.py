@@ -41,7 +41,7 @@ Adjustment = Literal[
     "noise",
 ]
 Adjust = Auto | bool | Sequence[Adjustment]
-Candidate = Literal["svar", "cgp", "nonlinear"]
+Candidate = Literal["svar", "cgp", "nonlinear", "regimes"]
 Models = Literal["auto", "linear"] | Annotated[Sequence[Candidate], Meta(min_length=1)]
 Kind = Literal["continuous", "binary", "count", "amount", "category", "angle"]
 Kinds = Mapping[str, Kind] | None
