@@ -8,12 +8,14 @@ import pandas as pd
 from lagwise.adjust.chain import Adjusted
 from lagwise.core.errors import InputError
 from lagwise.core.threads import one_thread
+from lagwise.estimator.linear import LinearModel
 from lagwise.estimator.regression import RegressionModel
 from lagwise.regimes.detection import Detection, detect, shows_change
 from lagwise.regimes.estimator import Regimes
-from lagwise.regimes.fitting import Fitted, fit_found
+from lagwise.regimes.fitting import Fitted, fit_found, scores_left
 from lagwise.regimes.levels import Outcome, readjusted
 from lagwise.regimes.pooled import Pooled, withholds
+from lagwise.regimes.rivals import curves
 from lagwise.regression.comparison import bic
 
 LEAST_CHANGE = 0.2  # set on simulations: in noise deviations, for one deviation of the cause
@@ -63,13 +65,17 @@ def _search(pooled: Pooled) -> Outcome | None:
     return None
 
 
-def _over(pooled: Pooled) -> Regimes | None:
+def _over(pooled: Pooled) -> tuple[Regimes, Outcome] | None:
     if (found := _search(pooled)) is None:
         return None
-    model = type(pooled.model)(**pooled.model.get_params())
     found = readjusted(found)
-    regimes = Regimes(model)._finish(found)
-    return regimes if _is_worth_it(found.pooled, regimes, found.fitted) else None
+    model = Regimes(type(pooled.model)(**pooled.model.get_params()))._finish(found)
+    return (model, found) if _is_worth_it(found.pooled, model, found.fitted) else None
+
+
+def _leaves_curves(found: Outcome) -> bool:
+    scores = scores_left(found.pooled, found.fitted)
+    return bool(curves(scores, scores.present).any())
 
 
 def _cost(model: Regimes | RegressionModel) -> float:
@@ -86,14 +92,16 @@ def with_regimes(
     """`model`, which was fitted to `adjusted`, with regimes or drifts if it clearly has any.
 
     Mixed regimes can pass for curves, or leave so few edges that they seem to share one graph. So
-    if `model` shows any sign of change, a `plain` estimator, not yet fitted, is tried as well.
+    a `plain` estimator, not yet fitted, is tried as well.
     """
     pooled = Pooled(model, adjusted)
-    if plain is None or type(plain) is type(model):
-        return _over(pooled)
-    if not shows_change(pooled.scores):
-        return None
-    found, rival = _over(pooled), None
-    with suppress(InputError):
-        rival = _over(Pooled(plain.fit(adjusted), adjusted))
-    return rival if rival is not None and _cost(rival) < _cost(found or model) else found
+    lines, rival = isinstance(model, LinearModel), None
+    if plain is not None and type(plain) is not type(model):
+        if lines and not shows_change(pooled.scores):
+            return None
+        with suppress(InputError):
+            rival = _over(Pooled(plain.fit(adjusted), adjusted))
+    if rival is not None and _cost(rival[0]) > _cost(model):
+        rival = None
+    own = _over(pooled) if rival is None or lines or _leaves_curves(rival[1]) else None
+    return min((it[0] for it in (rival, own) if it is not None), key=_cost, default=None)

@@ -14,6 +14,7 @@ SHORT_LIST = 40  # terms: a limit on cost
 MOST_DRIFTS, MOST_STAGES = 8, 3
 WORTH_A_LOOK = 3.0  # set on simulations: the survey's excess, which steady tables seldom reach
 GLARING = 30.0  # the excess that is looked into even if something else explains it
+PLAIN = 0.07  # the evidence a row that it then needs, twice what a wandering level has mimicked
 STRONG = 10.0  # twice the log of the odds that a change needs: 150 to 1
 ECHO = 0.08  # of a drift's evidence, which it may lend to terms near it
 
@@ -26,8 +27,8 @@ class Detection:
     ----------
     switching
         What each of them adds to twice the log-likelihood.
-    evidence, price
-        Twice the log of the odds against steady weights, and what the moving weights must earn.
+    evidence
+        Twice the log of the odds against steady weights.
     unexplained
         The evidence of movement that is left in the terms that were looked at.
     """
@@ -36,7 +37,6 @@ class Detection:
     switching: dict[int, float] = field(default_factory=dict)
     drifts: list[Drift] = field(default_factory=list)
     evidence: float = 0.0
-    price: float = 0.0
     unexplained: float = 0.0
 
     def __bool__(self) -> bool:
@@ -72,15 +72,13 @@ def _detection(
     segmenter: Segmenter, found: Segmentation, drifts: list[Drift], forced: bool = False
 ) -> Detection:
     evidence, drifting = segmenter.beyond_levels(found), sum(it.evidence for it in drifts)
-    price = sum(it.gain for it in drifts) - drifting
     lasting = evidence > STRONG and found.rate < 1 / SHORTEST_SPELL
     if found.n_regimes == 1 or not (lasting or forced):
-        return Detection(None, {}, drifts, drifting, price)
+        return Detection(None, {}, drifts, drifting)
     slopes = found.chosen[~segmenter.is_level[found.chosen]]
-    price += (segmenter.prices[slopes] + STRONG * (found.n_regimes - 1)).sum()
     gains = dict(zip(*segmenter.choose(found.probabilities, segmenter.prices), strict=True))
     terms = {int(segmenter.terms[it]): gains.get(it, 0.0) for it in slopes}
-    return Detection(found.probabilities, terms, drifts, evidence + drifting, price)
+    return Detection(found.probabilities, terms, drifts, evidence + drifting)
 
 
 def _beside(scores: Scores, drifts: list[Drift], n_regimes: int | None) -> Detection:
@@ -137,7 +135,7 @@ def _without_rivals(scores: Scores, excess: np.ndarray) -> tuple[Scores, np.ndar
 def _beats_rivals(scores: Scores, excess: np.ndarray, found: Detection) -> bool:
     levels = np.ones((len(scores.rows), 1)) if found.probabilities is None else found.probabilities
     moving = dict.fromkeys(found.switching, levels) | {it.term: it.basis for it in found.drifts}
-    return lead_over_rivals(scores, _likeliest(excess), moving, levels) > found.price + STRONG
+    return lead_over_rivals(scores, _likeliest(excess), moving, levels) > STRONG
 
 
 def detect(scores: Scores, n_regimes: int | None = None) -> Detection:
@@ -148,6 +146,6 @@ def detect(scores: Scores, n_regimes: int | None = None) -> Detection:
     # Curves and levels can also take up much of a true change, so it gets a hearing without them.
     if rest is not scores and _stands_out(excess, GLARING):
         found = _best(scores, excess, n_regimes)
-        if found and _beats_rivals(scores, excess, found):
+        if found.evidence > PLAIN * len(scores.rows) and _beats_rivals(scores, excess, found):
             return found
     return _best(rest, left, n_regimes)

@@ -13,7 +13,7 @@ from lagwise.regimes.apart import Apart
 from lagwise.regimes.detection import Detection, detect
 from lagwise.regimes.drifts import Drift
 from lagwise.regimes.pooled import Family, Pooled
-from lagwise.regimes.scores import filled, fresh_rows
+from lagwise.regimes.scores import Scores, filled, fresh_rows
 from lagwise.regimes.sharing import Sharing
 from lagwise.regimes.switching import UNKNOWN, Switching
 
@@ -145,13 +145,13 @@ def _alternate(pooled: Pooled, rows: np.ndarray, probabilities: np.ndarray, forc
     return fitted
 
 
-def _drifts_left(pooled: Pooled, fitted: Fitted) -> list[Drift]:
-    """Those that the regimes' own equations leave; the pooled scores show some that they do not."""
+def scores_left(pooled: Pooled, fitted: Fitted) -> Scores:
+    """Those of the regimes' own equations. The pooled ones also show how the regimes mix."""
     scores, series = pooled.scores, pooled.series
     parts = [it.equations.along(series) for it in fitted.family.models]
     each = np.array([it.residuals(filled(it, series), series.bounds)[scores.rows] for it in parts])
     left = np.einsum("kr,rki->ki", fitted.probabilities[scores.rows], each)
-    return detect(scores.given(scores.residuals - left), 1).drifts
+    return scores.given(scores.residuals - left)
 
 
 def fit_found(pooled: Pooled, found: Detection, count: int | None = None) -> Fitted:
@@ -159,7 +159,7 @@ def fit_found(pooled: Pooled, found: Detection, count: int | None = None) -> Fit
     rows, fitted, drifts = pooled.scores.rows, Fitted.of_one(pooled), found.drifts
     if found.probabilities is not None:
         fitted = _alternate(pooled, rows, found.probabilities, bool(count))
-        drifts = drifts and _drifts_left(pooled, fitted)
+        drifts = drifts and detect(scores_left(pooled, fitted), 1).drifts
     # The weakest go first if the model cannot hold them all, as when two would make a cycle.
     while drifts and (listed := _listing(pooled, drifts)) is None:
         drifts = drifts[:-1]

@@ -97,16 +97,19 @@ def lead_over_rivals(
     for effect in np.unique(effects):
         lines, bends = _features(scores, effect, np.union1d(suspected, terms))
         target, weights = _target(scores, effect), scores.weights[:, effect, None]
-        fixed = np.hstack([lines, levels]) * weights
+        # Mixed regimes bend the weights of the pooled fit, so both sides get to mend them.
+        parents = scores.regressors(scores.present[scores.parts(scores.present)[1] == effect])
+        fixed = np.hstack([lines * weights, levels * weights, parents])
+        further = (parents[:, :, None] * levels[:, None, 1:]).reshape(len(parents), -1)
         own = (
             regressors[it, :, None] * moving[terms[it]] for it in np.flatnonzero(effects == effect)
         )
         full = np.hstack([fixed, *own])
-        left = target - full @ _regress(target, full, full[:, :0])[0].weights
-        parts = [target[:, None], fixed, bends * weights, full]
+        left = target - np.hstack([full, further]) @ _regress(target, full, further)[0].weights
+        parts = [target[:, None], fixed, bends * weights, full, further]
         if (n_waves := _slow_waves(left[:, None] / left.std())).any():
             parts = [it - _slow_part(it, n_waves) for it in parts]
-        quick, fixed, bends, full = parts
-        rival, ours = _regress(quick[:, 0], fixed, bends), _regress(quick[:, 0], full, full[:, :0])
+        quick, fixed, bends, full, further = parts
+        rival, ours = _regress(quick[:, 0], fixed, bends), _regress(quick[:, 0], full, further)
         lead += rival[1] - ours[1]
     return lead

@@ -92,6 +92,8 @@ class Scores:
         The lag of each layer.
     prices
         Minus twice the log of the prior chance that a term is one that changes.
+    present
+        The terms of the model.
     """
 
     rows: np.ndarray
@@ -103,6 +105,7 @@ class Scores:
     values: np.ndarray
     lags: np.ndarray
     prices: np.ndarray
+    present: np.ndarray
 
     @classmethod
     def of(
@@ -133,7 +136,9 @@ class Scores:
         prices[0, :, -1] = 2 * np.log(2 * size)
         values = np.column_stack([*blocks, np.ones(series.n_steps)])
         fresh = fresh_rows(series, rows)
-        return cls(rows, fresh, residuals, *_pulls(residuals, untied), untied, values, lags, prices)
+        present = np.ravel_multi_index(np.nonzero(graph), prices.shape)
+        pulls = _pulls(residuals, untied)
+        return cls(rows, fresh, residuals, *pulls, untied, values, lags, prices, present)
 
     @property
     def size(self) -> int:
