@@ -101,7 +101,7 @@ experiments:
     about: Numbers, switches, counts, amounts, categories and an angle, as in curves.yaml.
     generator: mixed
     settings: {n_steps: 800, n_variables: 6}
-    methods: [discover_default, correlation]
+    methods: [discover_default, pcmci]
     score_failures: true
     figures: [mixed_columns]
 

@@ -39,6 +39,7 @@ experiments:
     settings: {n_steps: 500, lags: 2, n_variables: 10, interval: 0.1, noise: 0.1}
     grid: {forcing: [10, 40]}
     together: [forcing]
+    seeds: 10
     methods: [discover_5, cdnots_stationary, pcmci, every_edge]
     up_to: *peers
     score_failures: true

@@ -1,6 +1,7 @@
 # Hidden drivers, beside LPCMCI. Keys are explained in README.md.
 name: drivers
 seeds: 30
+seed_block: 10
 timeout: 900
 
 experiments:
@@ -11,6 +12,7 @@ experiments:
     grid: {n_variables: [8, 12, 20, 30]}
     methods: [discover_default, svar_no_drivers, lpcmci_strict, pcmci]
     up_to:
+      svar_no_drivers: {seeds: 3}
       lpcmci_strict: {seeds: 3, n_variables: 8}
       pcmci: {seeds: 3, n_variables: 12}
     score_failures: true

@@ -1,6 +1,7 @@
 # Graphs that change over time, beside CASTOR and RPCMCI. Keys are explained in README.md.
 name: regimes
 seeds: 30
+seed_block: 10
 timeout: 900
 
 experiments:

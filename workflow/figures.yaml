@@ -79,7 +79,6 @@ curves: &pairs
   caption: *pairs_caption
   kind: bars
   y: [f1, false_edges, seconds]
-  log: [seconds]
 mixed_columns:
   <<: *pairs
   title: Numbers, switches, counts, amounts, categories and an angle
