@@ -149,8 +149,8 @@ class RegimeAnswers(RegimeSettings):
         if series.n_steps != len(self.regimes_):
             raise InputError("This is not the data that the model was fitted to.")
         series = self._readings(series)
-        values = np.column_stack([series.values, self.regimes_])
-        return replace(series, values=values, variables=(*series.variables, LABELS))
+        values, names = np.column_stack([series.values, self.regimes_]), (*series.variables, LABELS)
+        return replace(series, values=values, variables=names)
 
     def refit_settings(self) -> dict[str, Any]:
         longest = max(self.models_, key=lambda it: it.lags_)

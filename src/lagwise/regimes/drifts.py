@@ -10,7 +10,7 @@ from lagwise.regimes.segmentation import SHORTEST_SPELL, TYPICAL_CHANGE
 from lagwise.regression.selection import select_terms
 
 MOST_COSINES = 24  # a limit on cost
-DRIFT_PRICE = 4.0  # set on simulations: a weak step looks much like a ramp, and is the likelier
+DRIFT_PRICE = 6.0  # set on simulations: a weak step looks much like a ramp, and is the likelier
 OVERSAMPLING = 8  # of the periodogram
 
 

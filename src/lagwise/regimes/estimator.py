@@ -13,10 +13,10 @@ from lagwise.core.threads import one_thread
 from lagwise.estimator.continuous import ContinuousModel
 from lagwise.estimator.traits import Traits
 from lagwise.regimes import results, sections
-from lagwise.regimes.answers import RegimeAnswers
+from lagwise.regimes.answers import LABELS, RegimeAnswers
 from lagwise.regimes.base import documented_as
 from lagwise.regimes.detection import detect
-from lagwise.regimes.fitting import fit_found, fit_named
+from lagwise.regimes.fitting import FEWEST_IN_A_HALF, FEWEST_ROWS, fit_found, fit_named
 from lagwise.regimes.levels import Outcome, readjusted
 from lagwise.regimes.pooled import Pooled
 
@@ -136,7 +136,8 @@ class Regimes(RegimeAnswers):
         pooled = Pooled(self._inner().fit(readings), readings)
         if self._naming.given:
             names, labels = self._naming.fitted(data.series)
-            return Outcome(data, pooled, fit_named(pooled, names, labels), names)
+            fewest = FEWEST_IN_A_HALF if self.by == LABELS else FEWEST_ROWS
+            return Outcome(data, pooled, fit_named(pooled, names, labels, fewest), names)
         count = self._count
         fitted = fit_found(pooled, detect(pooled.scores, count), count)
         if count and len(fitted.family.models) != count:
@@ -186,6 +187,7 @@ class Regimes(RegimeAnswers):
         if drifts:
             self.paths_ = results.drift_paths(pooled, drifts, self._residuals(pooled.series))
             self.changes_ = results.with_drifts(self.changes_, pooled, family, self.paths_, drifts)
+            self.edges_ = results.with_turns(self.edges_, self.drifts_)
         steady = len(names) == 1 and not drifts
         self.notes_ = [it for it in family.notes if steady or not it.startswith(OF_ONE_GRAPH)]
         self.notes_ += sections.notes(names, self.spells_, self.changes_, bool(self._naming.given))

@@ -17,7 +17,7 @@ from lagwise.regimes.scores import Scores, filled, fresh_rows
 from lagwise.regimes.sharing import Sharing
 from lagwise.regimes.switching import UNKNOWN, Switching
 
-FEWEST_ROWS = 30  # of a regime
+FEWEST_ROWS, FEWEST_IN_A_HALF = 30, 8  # of a regime, in a fit and in a bootstrap's refit
 LEAST_CHANGE = (
     0.05  # in noise deviations; the rows of a regime that was found are never all its own
 )
@@ -92,13 +92,15 @@ def _placed(pooled: Pooled, family: Family, labels: np.ndarray, told: np.ndarray
     return Fitted(family, switching.posterior(parts, pooled.series, told), switching)
 
 
-def fit_named(pooled: Pooled, names: list[str], labels: np.ndarray) -> Fitted:
+def fit_named(
+    pooled: Pooled, names: list[str], labels: np.ndarray, fewest: int = FEWEST_ROWS
+) -> Fitted:
     if len(names) == 1:
         return Fitted.of_one(pooled)
-    if (sizes := _sizes(pooled, labels, len(names))).min() < FEWEST_ROWS:
+    if (sizes := _sizes(pooled, labels, len(names))).min() < fewest:
         raise InputError(
             f"The regime {names[sizes.argmin()]!r} has {sizes.min():,} rows with readings and "
-            f"with {pooled.reach} steps before them, and needs {FEWEST_ROWS}. Join it to another."
+            f"with {pooled.reach} steps before them, and needs {fewest}. Join it to another."
         )
     return _placed(pooled, _fitter(pooled, 0.0).fit(labels, len(names)), labels, labels)
 

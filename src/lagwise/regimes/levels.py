@@ -5,6 +5,7 @@ Other weights give a variable another mean, which passes for shifts, a trend or 
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from lagwise.regimes.fitting import Fitted, fit_found, fit_named
 from lagwise.regimes.pooled import Pooled
 from lagwise.regression.comparison import bic
 
-NOTABLE = 0.1  # of a column's deviation, and so 1% of its variance
+MOST_LEFT = 0.5  # a judgement: of the baseline's variance, past which it is no work of the regimes
 NOT_OF_A_BASELINE = {"faults", "log", "difference"}
 
 
@@ -46,20 +47,28 @@ class Outcome:
         return bic(total, int(count), self.pooled.model.noise_, n_rows) / n_rows
 
 
-def _others(found: Outcome) -> list[Adjusted]:
-    """The table with no baseline, and with the one that it needs beside the regimes' levels."""
+def _taken_out(data: Adjusted, columns: tuple[str, ...]) -> float:
+    """The share of their variance that the last transform takes from the `columns`, summed."""
+    before, after = (it.select(columns).values for it in data.stages[-2:])
+    return float(np.sum(np.nanvar(before - after, axis=0) / np.nanvar(before, axis=0)))
+
+
+def _other(found: Outcome) -> Adjusted | None:
+    """The table with the baseline that it needs beside the regimes, if that is much less."""
     data, labels = found.data, found.fitted.probabilities.argmax(axis=1)
     if not labels.any() or not data.transforms or not isinstance(data.transforms[-1], Baseline):
-        return []
+        return None
     before = Adjusted(data.given, data.transforms[:-1], data.stages[:-1])
-    part = before.series.select(data.transforms[-1].columns)
+    part = before.series.select(columns := data.transforms[-1].columns)
     table = pd.DataFrame(part.values)
-    levels = table.groupby(labels).transform("mean") - table.mean()
-    if not (levels.std() > NOTABLE * table.std()).any():
-        return []
-    level = replace(part, values=(table - levels).to_numpy())
+    level = (table - table.groupby(labels).transform("mean") + table.mean()).to_numpy()
     kinds = found.pooled.model.adjusts - NOT_OF_A_BASELINE
-    return [before, *map(before.then, choose_adjustments(level, part.variables, kinds).transforms)]
+    if not (new := choose_adjustments(replace(part, values=level), columns, kinds).transforms):
+        return before
+    if _taken_out(after := before.then(new[0]), columns) > MOST_LEFT * _taken_out(data, columns):
+        return None
+    # The first baseline blurred the regimes' ends, which leaves a little of its slow part.
+    return before if all(it.slow for it in cast(Baseline, new[0]).terms) else after
 
 
 def _refitted(found: Outcome, data: Adjusted, count: int | None) -> Outcome:
@@ -75,8 +84,8 @@ def _refitted(found: Outcome, data: Adjusted, count: int | None) -> Outcome:
 
 
 def readjusted(found: Outcome, count: int | None = None) -> Outcome:
-    """The best of what was `found` and of its refits. `count` is any number that was asked for."""
-    for data in _others(found):
+    """The best of what was `found` and of its refit. `count` is any number that was asked for."""
+    if (data := _other(found)) is not None:
         with suppress(InputError):  # the table may not be stationary without its baseline
             other = _refitted(found, data, count)
             if len(other.fitted.family.models) >= (count or 2) and other.cost < found.cost:

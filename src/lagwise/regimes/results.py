@@ -28,7 +28,7 @@ def union(family: Family, shares: np.ndarray, names: list[str]) -> pd.DataFrame:
         it.edges_.assign(
             signs=np.sign(it.edges_["weight"]),
             weight=it.edges_["weight"] * share,
-            strength=it.edges_["strength"] * share,
+            strength=it.edges_["strength"].abs() * share,
             regimes=pd.Series(name, it.edges_.index, dtype="str"),
         )
         for it, share, name in own
@@ -37,11 +37,18 @@ def union(family: Family, shares: np.ndarray, names: list[str]) -> pd.DataFrame:
     edges = every.drop_duplicates(EDGE).set_index(EDGE)
     groups = pd.concat(tables).groupby(EDGE)
     edges[["weight", "strength"]] = groups[["weight", "strength"]].sum()
+    edges["strength"] = np.copysign(edges["strength"], edges["weight"])  # signs do not cancel
     edges["regimes"] = groups["regimes"].agg(", ".join).astype("str")
     monotone = groups["monotone"].all() if "monotone" in edges else True
     edges["monotone"] = (groups["signs"].nunique() == 1) & monotone
     edges = edges.drop(columns="signs").reset_index()
     return edges[[*EDGE_COLUMNS, *edges.columns.difference(EDGE_COLUMNS, sort=False)]]
+
+
+def with_turns(edges: pd.DataFrame, paths: pd.DataFrame) -> pd.DataFrame:
+    """An edge whose weight drifts through zero is not monotone."""
+    turning = paths.columns[(paths.min() < 0) & (paths.max() > 0)]
+    return edges.assign(monotone=edges["monotone"] & ~np.isin(edge_names(edges), turning))
 
 
 def _kind(weights: np.ndarray, opposite: np.ndarray) -> str:
