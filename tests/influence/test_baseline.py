@@ -18,7 +18,7 @@ COURSES = {
     "trend": np.linspace(-1, 1, 3000)[None],
     "shift": np.where(STEPS < 1200, -0.7, 0.7)[None],
     "recording": np.linspace(-1, 1, 10)[:, None] * np.ones(300),
-    "time": np.random.default_rng(0).normal(size=12) * np.ones((250, 1)),
+    "time": np.random.default_rng(0).normal(size=20) * np.ones((150, 1)),
 }
 
 
@@ -44,7 +44,8 @@ def tables(course, seed=0):
 
 @cache
 def fitted(kind, adjust="auto"):
-    return lw.InfluenceNetwork(PROCESSES, lags=1, adjust=adjust).fit(tables(COURSES[kind]))
+    settings = {"adjust": adjust, "allow_drivers": adjust == "auto"}
+    return lw.InfluenceNetwork(PROCESSES, lags=1, **settings).fit(tables(COURSES[kind]))
 
 
 def pairs(model):

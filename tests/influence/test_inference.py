@@ -10,8 +10,8 @@ from lagwise.influence import wiring
 from lagwise.influence.chains import run_em, smooth, start_chain
 from lagwise.influence.coding import Coding
 from lagwise.influence.export import unroll
-from lagwise.influence.gibbs import posteriors
 from lagwise.influence.particles import log_likelihoods
+from lagwise.influence.posteriors import posteriors
 from lagwise.influence.readings import GAP, Readings
 
 SMALL = {"n_latents": 1, "n_leaves": 2, "n_states": 2, "n_slices": 4, "n_test": 0}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lagwise.influence.ascent import Factors
-from lagwise.influence.chains import Chain, run_em
+from lagwise.influence.chains import Chain, run_em, smooth
 from lagwise.influence.contrasts import Contrasts, basis, own_terms
 from lagwise.influence.evidence import Link, Quadratic, independent_moments
 from lagwise.influence.model import Family, Network
@@ -134,7 +134,10 @@ def test_soft_gradient_is_that_of_the_observed_likelihood():
     readings = Readings.from_sequences(
         draw_sequences(network, np.random.default_rng(0), 6, 4)[0], [3, 3]
     )
-    gradient = independent_moments(chains, Contrasts([3, 3], readings), 1).gradient[1, :2, 2:4]
+    beliefs = [smooth(chain, readings) for chain in chains]
+    gradient = independent_moments(chains, beliefs, Contrasts([3, 3], readings), 1).gradient[
+        1, :2, 2:4
+    ]
 
     slope = np.linalg.norm(gradient)
 
@@ -153,7 +156,8 @@ def test_evidence_allows_for_the_memory_of_sticky_chains():
     symbols = draw_sequences(network, np.random.default_rng(0), 4, 1000)[0]
     readings = Readings.from_sequences(symbols, [3] * 8)
     contrasts = Contrasts([3] * 8, readings)
-    moments = independent_moments([run_em(c, readings, 10, 1.0) for c in chains], contrasts, 1)
+    chains = [run_em(chain, readings, 10, 1.0) for chain in chains]
+    moments = independent_moments(chains, [smooth(it, readings) for it in chains], contrasts, 1)
     gains = []
     for child, parent in permutations(range(8), 2):
         evidence = Quadratic(child, [parent], 1, moments, contrasts, {}).evidence

@@ -16,9 +16,10 @@ from lagwise.core.errors import quoted
 from lagwise.core.series import Series
 from lagwise.core.tags import stored
 from lagwise.influence.coding import Coding
-from lagwise.influence.gibbs import Trace, blank_beliefs, start_sampler
+from lagwise.influence.gibbs import Trace, blank_beliefs
 from lagwise.influence.indicators import State, choose_terms, indicators_of
 from lagwise.influence.model import Network
+from lagwise.influence.posteriors import start_sampler
 from lagwise.influence.readings import Readings
 from lagwise.influence.tilt import Regressors, Tilt, design_of, factors_of
 
@@ -123,7 +124,12 @@ def _base_rates(
 ) -> np.ndarray:
     """Subject x (chain, state): the likeliest additions to `logs`, with `network` held."""
     names, sizes = tuple(timeline.subjects[1]), network.sizes
-    tilt = Tilt(Regressors([RecordingMeans("", len(names) - 1, names)], timeline), sizes, logs)
+    tilt = Tilt(
+        Regressors([RecordingMeans("", len(names) - 1, names)], timeline),
+        sizes,
+        logs,
+        network.drivers,
+    )
     tilted = replace(readings, tilt=tilt.factors)
     sampler, cells, emissions = start_sampler(network, tilted, np.random.default_rng(seed))
     trace = Trace(*(blank_beliefs(sizes, readings.n_rows) for _ in range(2)))

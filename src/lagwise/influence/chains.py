@@ -122,6 +122,8 @@ def _stack(emissions: tuple[np.ndarray, ...], gap: float) -> np.ndarray:
 
 def smooth(chain: Chain, readings: Readings) -> np.ndarray:
     """Rows x states: the posterior of each latent."""
+    if not chain.leaves:
+        return np.tile(chain.start, (readings.n_rows, 1))
     moves, emissions = np.vstack([chain.transition, chain.start]), _stack(chain.emissions, 1.0)
     beliefs = np.empty((readings.n_rows, len(chain.start)))
     data = (0,) * len(chain.start), readings.symbols[list(chain.leaves)], readings.bounds

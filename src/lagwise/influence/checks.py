@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from lagwise.confounding.summary import ALLOWED_FOR
 from lagwise.core.errors import InputError, quoted
 from lagwise.core.series import Series
 from lagwise.core.verdicts import (
@@ -83,6 +84,8 @@ def _enough_data(series: Series) -> Check:
 
 def _common_driver(model: "InfluenceNetwork") -> Check:
     """A driver of all processes joins nearly every pair of them."""
+    if model.hidden_drivers_ is not None:
+        return ALLOWED_FOR
     assumption, size = NO_DRIVER, len(model.scores_)
     if size < 3:
         finding = "With two processes, a driver of both cannot be told from an influence."
@@ -109,10 +112,11 @@ def _helps_to_predict(model: "InfluenceNetwork", series: Series) -> Check:
         held_out = compare_held_out(model, series)
     except InputError as error:
         return Check(assumption, "not checked", str(error))
+    others = "processes with no edge" if model.hidden_drivers_ else "independent processes"
     finding = (
         f"Fitted without the last {held_out.n_slices:,} steps, the network gives them a "
         f"log-likelihood of {held_out.coupled:.2f} a step, against {held_out.independent:.2f} for "
-        "independent processes."
+        f"{others}."
     )
     advice = "The influences may be chance, or may have changed over the record."
     return judge(assumption, [finding] * (held_out.gain <= 0), advice, finding)

@@ -102,6 +102,26 @@ def learn_coding(
     return Coding(name, labels, medians, cuts)
 
 
+def code_processes(
+    series: Series, groups: dict[str, list[str]], n_bins: int
+) -> tuple[tuple[Coding, ...], dict[str, list[str]], dict[str, str]]:
+    """The codings of the columns that vary, those columns by process, and why others are unused."""
+    codings, unusable = [], {}
+    processes: dict[str, list[str]] = {}
+    for process, columns in groups.items():
+        for name in columns:
+            cells = series.values[:, series.variables.index(name)]
+            coding = learn_coding(name, cells, series.categories.get(name), n_bins)
+            if len(coding.labels) < 2:
+                unusable[name] = "it is constant" if coding.labels else "it is empty"
+                continue
+            codings.append(coding)
+            processes.setdefault(process, []).append(name)
+    if not codings:
+        raise InputError("Every column in `processes` is constant or empty: nothing to fit.")
+    return tuple(codings), processes, unusable
+
+
 def encode(series: Series, codings: tuple[Coding, ...]) -> Readings:
     series = series.select([coding.name for coding in codings])
     symbols = np.empty((len(codings), series.n_steps), np.int16)

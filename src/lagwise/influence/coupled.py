@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lagwise.influence.ascent import Ascent, Table
-from lagwise.influence.chains import Chain, join_chains, smooth
+from lagwise.influence.chains import Chain, join_chains
 from lagwise.influence.contrasts import (
     CONSTANT,
     FIRST_SLICE,
@@ -56,6 +56,7 @@ class Coupled:
         self,
         chains: list[Chain],
         owners: np.ndarray,
+        beliefs: list[np.ndarray],
         contrasts: Contrasts,
         rng: np.random.Generator,
         baseline: Regressors | None = None,
@@ -63,13 +64,13 @@ class Coupled:
         self.contrasts, self.rng, self.readings = contrasts, rng, contrasts.readings
         self.independent = join_chains(chains, owners)
         self.sizes = np.array(contrasts.sizes[:-1])
-        self.tilt = Tilt(baseline, self.sizes) if baseline else None
+        self.tilt = Tilt(baseline, self.sizes, 0.0, self.independent.drivers) if baseline else None
         if self.tilt:
             self.readings = replace(self.readings, tilt=self.tilt.factors)
         self.leaves = Leaves(self.readings, self.independent.leaf_chain, self.sizes)
         self.emissions = self.leaves.pack(self.independent.emissions)
         self.emission_prior = self.leaves.pack(emission_prior(self.independent.emissions))
-        self.states = likeliest([smooth(chain, self.readings) for chain in chains])
+        self.states = likeliest(beliefs)
         self.links: list[Links] = [()] * len(chains)
         self.tabled: set[int] = set()  # the processes whose evidence is for full tables
         self.deviations: dict[Table, np.ndarray] = {}

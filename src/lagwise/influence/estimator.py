@@ -2,28 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 import pandas as pd
 from msgspec import Meta
 
 from lagwise.adjust.chain import Adjusted
+from lagwise.confounding.summary import describe, on_clock_of
 from lagwise.core.edges import score_table
-from lagwise.core.errors import InputError, quoted
-from lagwise.core.knowledge import Knowledge, parse_edges, resolve_knowledge
+from lagwise.core.errors import quoted
 from lagwise.core.series import Series
 from lagwise.core.settings import Auto, Count, Edges, Groups, Positive, Tiers, Whole
 from lagwise.core.verdicts import Check
+from lagwise.estimator.drivers import driver_sections
 from lagwise.estimator.traits import Section, Traits
 from lagwise.influence.baseline import StateBaseline
 from lagwise.influence.checks import check_network
-from lagwise.influence.coding import MOST_SYMBOLS, encode, is_binned, learn_coding
+from lagwise.influence.coding import MOST_SYMBOLS, code_processes, is_binned
+from lagwise.influence.driver_summary import by_process, summarise_drivers
 from lagwise.influence.joint import fit_joint
 from lagwise.influence.paper import PaperSettings, fit_paper
+from lagwise.influence.posing import pose
 from lagwise.influence.problem import Problem, Solution
 from lagwise.influence.queries import InfluenceQueries
-from lagwise.influence.search import N_RESTARTS, TABU_LENGTH, Limits
+from lagwise.influence.search import N_RESTARTS, TABU_LENGTH
 from lagwise.influence.settings import MOST_LAGS, MOST_STATES, check_processes, check_structure
 from lagwise.influence.summary import GLOSSARY, describe_latents, list_edges, measure_links
 
@@ -78,6 +81,8 @@ class InfluenceNetwork(InfluenceQueries):
         For "paper", the length of EM.
     random_state : int, default 0
         The seed of the fit and of its answers.
+    allow_drivers : bool, default True
+        Look for hidden drivers, and keep only the edges that they do not explain.
     adjust : "auto", False or list of str, default "auto"
         Adjust the table as it needs, not at all, or only for some of faults, log, cycle, trend,
         shift, recording, time, difference, volatility and noise.
@@ -98,6 +103,8 @@ class InfluenceNetwork(InfluenceQueries):
         The tables and weights.
     baseline_ : StateBaseline or None
         The cycles, trend, shifts and base rates that tilt the chains.
+    hidden_drivers_ : HiddenDrivers or None
+        What was found of causes that no column records.
     history_ : list of float
         The score over that of independent processes, after each search.
 
@@ -147,6 +154,10 @@ class InfluenceNetwork(InfluenceQueries):
     pseudo_count: Positive = 5.0
     em_iterations: Count = 20
     random_state: Whole = 0
+    allow_drivers: bool = True
+
+    # The states of the hidden drivers that a given `structure` is fitted beside.
+    held_drivers = cast(tuple[int, ...], ())
 
     def _fit(self, series: Series) -> None:
         check_structure(self.structure, self.method, self.required)
@@ -154,26 +165,7 @@ class InfluenceNetwork(InfluenceQueries):
         grouped = {name for columns in groups.values() for name in columns}
         self.left_out_ |= {n: "it is in no process" for n in series.variables if n not in grouped}
         self._learn_codings(series, groups)
-        names = list(self.processes_)
-        leaf = {coding.name: index for index, coding in enumerate(self.codings_)}
-        readings = encode(series, self.codings_)
-        problem = Problem(
-            readings,
-            [tuple(leaf[column] for column in self.processes_[name]) for name in names],
-            None if self.n_latents == "auto" else int(self.n_latents),
-            None if self.n_states == "auto" else int(self.n_states),
-            self._resolve_knowledge(list(groups), self._longest_delay(series)),
-            self.lags == "auto",
-            Limits(
-                self.max_parents,
-                self.max_edges,
-                self.search_iterations,
-                self.n_restarts,
-                self.tabu_length,
-            ),
-            self.random_state,
-        )
-        self._check_required(problem)
+        names, problem = list(self.processes_), pose(self, series, list(groups))
         solution = self._solve(problem, series)
         self.network_, self.lags_, self.history_ = solution.network, solution.lags, solution.history
         self.order_scores_ = pd.DataFrame(solution.lag_scores.items(), columns=["lags", "score"])
@@ -187,6 +179,11 @@ class InfluenceNetwork(InfluenceQueries):
             f"The column {it!r} was left out: {why}." for it, why in self.left_out_.items()
         ]
         self.notes_ += solution.notes
+        self.hidden_drivers_ = None
+        if solution.network.drivers:
+            found = summarise_drivers(problem, solution, self.codings_, names)
+            self.hidden_drivers_ = on_clock_of(found, series)
+            self.notes_.append(describe(by_process(found, self.processes_)))
         if self.lags == "auto":
             self.notes_.append(f"Delays up to {self.lags_} scored best, of {problem.lags} tried.")
         if self.edges_.empty and self.structure == "search":
@@ -228,7 +225,11 @@ class InfluenceNetwork(InfluenceQueries):
             "one chain."
         )
         links = Section("model", "The links between hidden chains", self.links_, folded=True)
-        return [Section("model", chains, self.latents_), *([links] if len(self.links_) else [])]
+        own = [Section("model", chains, self.latents_), *([links] if len(self.links_) else [])]
+        if self.hidden_drivers_ is None:
+            return own
+        drivers = driver_sections(by_process(self.hidden_drivers_, self.processes_))
+        return [*own, *(it for it in drivers if it.place == "model")]
 
     @classmethod
     def settings_for_graph(
@@ -243,6 +244,9 @@ class InfluenceNetwork(InfluenceQueries):
         values = (rng.integers(3, size=(60, 4, 1)) + (rng.random((60, 4, 4)) < 0.2)) % 3
         processes = {"a": ["x0", "x1"], "b": ["x2", "x3"]}
         cls(processes, lags=1, method=settings.get("method", "joint"), criterion="aic").fit(values)
+
+    def refit_settings(self) -> dict[str, Any]:
+        return super().refit_settings() | {"allow_drivers": self.hidden_drivers_ is not None}
 
     def _solve(self, problem: Problem, series: Series) -> Solution:
         found = StateBaseline.found_in(series, problem.readings, self.codings_, self.adjusts)
@@ -266,67 +270,18 @@ class InfluenceNetwork(InfluenceQueries):
         return fit_paper(problem, settings)
 
     def _learn_codings(self, series: Series, groups: dict[str, list[str]]) -> None:
-        codings = []
-        self.processes_: dict[str, list[str]] = {}
-        for process, columns in groups.items():
-            # Only the published method reads meaning into the order of the columns.
-            for name in columns if self.method == "paper" else sorted(columns):
-                cells = series.values[:, series.variables.index(name)]
-                coding = learn_coding(name, cells, series.categories.get(name), self.n_bins)
-                if len(coding.labels) < 2:
-                    self.left_out_[name] = "it is constant" if coding.labels else "it is empty"
-                    continue
-                codings.append(coding)
-                self.processes_.setdefault(process, []).append(name)
-            if process not in self.processes_:
-                self.notes_.append(f"The process {process!r} was left out: no column of it varies.")
-        if not codings:
-            raise InputError("Every column in `processes` is constant or empty: nothing to fit.")
-        self.codings_ = tuple(codings)
-        self.bins_ = {coding.name: coding.cuts for coding in codings if coding.cuts is not None}
+        # Only the published method reads meaning into the order of the columns.
+        if self.method != "paper":
+            groups = {process: sorted(columns) for process, columns in groups.items()}
+        self.codings_, self.processes_, unusable = code_processes(series, groups, self.n_bins)
+        self.left_out_ |= unusable
+        self.notes_ += [
+            f"The process {process!r} was left out: no column of it varies."
+            for process in groups
+            if process not in self.processes_
+        ]
+        self.bins_ = {it.name: it.cuts for it in self.codings_ if it.cuts is not None}
         if self.bins_:
             self.notes_.append(
                 f"Cut into at most {self.n_bins} quantile bins: {quoted(self.bins_)}."
             )
-
-    def _longest_delay(self, series: Series) -> int:
-        longest = int(series.lengths.max())
-        lags = min(self.max_lags, max(longest - 1, 1)) if self.lags == "auto" else int(self.lags)
-        if longest <= max(lags, 1):
-            raise InputError(
-                f"The longest recording has {longest} slices, but a delay of {max(lags, 1)} needs "
-                f"{max(lags, 1) + 1}. Lower `lags`, or check that `recording` names the column "
-                "that tells recordings apart."
-            )
-        return lags
-
-    def _resolve_knowledge(self, names: list[str], lags: int) -> Knowledge:
-        given = not isinstance(self.structure, str)
-        wanted = parse_edges(
-            *(("structure", self.structure) if given else ("required", self.required))
-        )
-        forbidden = parse_edges("forbidden", self.forbidden)
-        for cause, effect, _ in wanted + forbidden:
-            if unknown := [name for name in (cause, effect) if str(name) not in names]:
-                raise InputError(f"{unknown[0]!r} is not one of the processes: {quoted(names)}.")
-            if str(cause) == str(effect):
-                raise InputError(
-                    f"A process always depends on its own past, so drop {cause!r} -> {effect!r}."
-                )
-        knowledge = resolve_knowledge(
-            names,
-            lags,
-            forbidden=self.forbidden,
-            required=wanted,
-            tiers=self.tiers,
-            left_out=[name for name in names if name not in self.processes_],
-        )
-        if given or self.structure == "none":
-            knowledge.allowed[...] &= knowledge.required.any(axis=0) | knowledge.required_pairs
-        return knowledge
-
-    def _check_required(self, problem: Problem) -> None:
-        counts = problem.required.sum(axis=1)
-        for name, needed in (("max_parents", counts.max()), ("max_edges", counts.sum())):
-            if (most := getattr(self, name)) is not None and needed > most:
-                raise InputError(f"The given edges need `{name}={needed}`, not {most}. Raise it.")

@@ -7,9 +7,10 @@ import numpy as np
 from lagwise.data.convert import as_series
 from lagwise.influence.chains import cross_table
 from lagwise.influence.estimator import InfluenceNetwork
-from lagwise.influence.gibbs import likeliest, posteriors
+from lagwise.influence.gibbs import likeliest
 from lagwise.influence.model import Network
 from lagwise.influence.particles import N_PARTICLES, log_likelihoods
+from lagwise.influence.posteriors import posteriors
 from lagwise.influence.readings import GAP, Readings
 
 SWEEPS_FOR_MODES = 16  # a limit on cost

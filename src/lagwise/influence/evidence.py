@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lagwise.influence.chains import Chain, smooth
+from lagwise.influence.chains import Chain
 from lagwise.influence.contrasts import FIRST_SLICE, Contrasts, Weights, own_terms
 from lagwise.influence.model import Input
 
@@ -77,10 +77,11 @@ class Moments:
         return Moments(self.features - swings, self.residuals - means, self.gradient - shared)
 
 
-def independent_moments(chains: list[Chain], contrasts: Contrasts, lags: int) -> Moments:
+def independent_moments(
+    chains: list[Chain], beliefs: list[np.ndarray], contrasts: Contrasts, lags: int
+) -> Moments:
     """Exact, as the posteriors of uncoupled chains factorise."""
     readings = contrasts.readings
-    beliefs = [smooth(chain, readings).astype(np.float32) for chain in chains]
     innovations = []
     for chain, belief in zip(chains, beliefs, strict=True):
         forecast = np.roll(belief @ chain.transition.astype(np.float32), 1, axis=0)

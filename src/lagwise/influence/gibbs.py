@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lagwise.influence.chains import Chain, smooth
-from lagwise.influence.model import Network
+from lagwise.influence.paths import redraw_path
 from lagwise.influence.readings import Readings
-from lagwise.influence.wiring import Leaves, Wiring, flatten
+from lagwise.influence.wiring import Leaves, Wiring
 
 ROWS_IN_CACHE = 2048  # a judgement, for speed
-SWEEPS_A_BURN_IN_SWEEP = 4  # a judgement
 
 
 class Trace(NamedTuple):
@@ -205,8 +203,7 @@ def _sweep(
 def _schedule(readings: Readings, depth: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows in batches, and each batch's start, length and number of slices that follow."""
     rows = np.arange(readings.n_rows)
-    following = np.repeat(readings.bounds[1:], np.diff(readings.bounds)) - rows - 1
-    reach = np.minimum(following, depth)
+    reach = np.minimum(readings.following, depth)
     keys = (rows // ROWS_IN_CACHE * (depth + 1) + readings.positions % (depth + 1)) * (depth + 1)
     order = np.argsort(keys + reach, kind="stable")
     _, starts, counts = np.unique((keys + reach)[order], return_index=True, return_counts=True)
@@ -235,6 +232,11 @@ class Sampler:
             schedule,
             readings.tilt,
         )
+        self._following = readings.following
+        self._drivers = {
+            chain: wiring.offsets[wiring.block_start[chain]]
+            for chain in np.flatnonzero(np.diff(leaves.start) == 0).tolist()
+        }
 
     def sweep(
         self,
@@ -252,6 +254,10 @@ class Sampler:
         uniforms = self.rng.random(self.states.shape, np.float32)
         moving = self.states, self.rows, uniforms
         _sweep(*self._fixed, cells, emissions, *moving, *counts, float(centred), tuple(trace))
+        for driver, offsets in self._drivers.items():
+            fixed = self._fixed[0], offsets, self._following, self._fixed[-1]
+            draws = self.rng.random(len(self._following))
+            redraw_path(driver, *fixed, cells, self.states, self.rows, draws)
         return counts
 
 
@@ -267,55 +273,3 @@ def split_beliefs(beliefs: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
 def likeliest(beliefs: list[np.ndarray]) -> np.ndarray:
     """Chains x rows: the mode of each latent."""
     return np.array([belief.argmax(axis=1) for belief in beliefs], np.uint8)
-
-
-def _alone(network: Network, index: int) -> Chain:
-    """Chain `index` with its other inputs averaged out; exact if it has none."""
-    family = network.families[index]
-    last, own = family.tables[-1], family.tabled.index((index, 1))
-    start = family.tables[0].reshape(-1, family.n_states).mean(axis=0)
-    transition = last.mean(axis=tuple(axis for axis in range(last.ndim - 1) if axis != own))
-    leaves = tuple(np.flatnonzero(network.leaf_chain == index).tolist())
-    return Chain(leaves, start, transition, tuple(network.emissions[leaf] for leaf in leaves))
-
-
-def _smoothed_alone(network: Network, readings: Readings) -> list[np.ndarray]:
-    return [smooth(_alone(network, index), readings) for index in range(len(network.families))]
-
-
-def start_sampler(
-    network: Network,
-    readings: Readings,
-    rng: np.random.Generator,
-    beliefs: list[np.ndarray] | None = None,
-) -> tuple[Sampler, np.ndarray, np.ndarray]:
-    """A sampler at the modes of `beliefs`, and the cells and emissions that it sweeps with."""
-    wiring, cells = flatten(network)
-    leaves = Leaves(readings, network.leaf_chain, wiring.sizes)
-    states = likeliest(beliefs or _smoothed_alone(network, readings))
-    return Sampler(wiring, leaves, readings, states, rng), cells, leaves.pack(network.emissions)
-
-
-def posteriors(
-    network: Network, readings: Readings, n_sweeps: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """For each chain, rows x states. Exact for a chain that has no tilt, and is coupled to none."""
-    beliefs = _smoothed_alone(network, readings)
-    pairs = [(c, parent) for c, f in enumerate(network.families) for parent, _ in f.inputs]
-    coupled = {
-        chain for pair in pairs if pair[0] != pair[1] or readings.tilt.size for chain in pair
-    }
-    if not coupled:
-        return beliefs
-    sampler, cells, emissions = start_sampler(network, readings, rng, beliefs)
-    for _ in range(n_sweeps // SWEEPS_A_BURN_IN_SWEEP):
-        sampler.sweep(cells, emissions)
-    trace = Trace(blank_beliefs(network.sizes, readings.n_rows))
-    total = np.zeros(trace.beliefs.shape)
-    for _ in range(n_sweeps):
-        sampler.sweep(cells, emissions, trace)
-        total += trace.beliefs
-    for chain, part in enumerate(split_beliefs(total, network.sizes)):
-        if chain in coupled:
-            beliefs[chain] = part / part.sum(axis=1, keepdims=True)
-    return beliefs

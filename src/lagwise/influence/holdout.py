@@ -23,7 +23,7 @@ class HeldOut:
     coupled : float
         Under the network.
     independent : float
-        Under the same method with no edge between processes.
+        Under the same method with no edge between processes, but as many hidden drivers.
     n_slices : int
         The held-out slices in which anything was observed.
     n_edges : int
@@ -95,7 +95,9 @@ def compare_held_out(
         raise InputError(f"A share of {share} leaves no slice to fit. Lower it.")
     train, test = series.take(np.arange(cut)), series.take(np.arange(cut, series.n_steps))
     coupled = replace(model).fit(train)
-    independent = replace(model, structure="none", required=None, lags=coupled.lags_).fit(train)
+    independent = replace(model, structure="none", required=None, lags=coupled.lags_)
+    independent.held_drivers = tuple(coupled.network_.sizes[coupled.network_.drivers].tolist())
+    independent.fit(train)
     readings = {fit: fit.readings(test) for fit in (coupled, independent)}
     n_slices = int((readings[coupled].symbols != GAP).any(axis=0).sum())
     if not n_slices:

@@ -31,11 +31,16 @@ State = tuple[int, int]
 """A column and one of its symbols."""
 
 
-def _telling_states(readings: Readings, codings: tuple[Coding, ...]) -> list[State]:
-    """The common states of the columns that are not binned, less one that the others imply."""
+def _telling_states(series: Series, readings: Readings, codings: tuple[Coding, ...]) -> list[State]:
+    """The common states of the columns that are not binned, less one that the others imply.
+
+    Bins count too where recordings had means of their own, as their spreads may differ as well.
+    """
+    baselines = (it for it in series.transforms if isinstance(it, Baseline))
+    centred = any(term.kind == "recording" for it in baselines for term in it.terms)
     states = []
     for leaf, coding in enumerate(codings):
-        if coding.cuts is None:
+        if coding.cuts is None or centred:
             counts = np.bincount(readings.symbols[leaf] + 1, minlength=len(coding.labels) + 1)[1:]
             common = np.argsort(-counts, kind="stable")[:-1][:STATES_A_COLUMN]
             visits = np.minimum(counts, counts.sum() - counts)
@@ -125,7 +130,7 @@ def choose_terms(
     """The states that call for any of the `kinds` of term, and their indicators' baseline."""
     span = np.ptp(Timeline.of(series).steps) + 1
     usable = {kind for kind, fewest in FEWEST_STEPS.items() if kind in kinds and span >= fewest}
-    if not usable or not (states := _telling_states(readings, codings)):
+    if not usable or not (states := _telling_states(series, readings, codings)):
         return None
     indicators = indicators_of(series, readings, states)
     if np.median(np.bincount(Timeline.of(indicators).subjects[0])) < FEWEST_STEPS["recording"]:

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from lagwise.influence.evidence import WEIGHT_VARIANCE, Link
-from lagwise.influence.linking import Structure
 from lagwise.influence.model import Network
 from lagwise.influence.problem import Problem
 from lagwise.influence.readings import split_tilt
 from lagwise.influence.search import DELAYED, INSTANT, instant_ancestors, kind_of, with_edge
+from lagwise.influence.structure import Structure, single_delay
 
 # A fixed number keeps this to plain effects, which a slight misfit elsewhere cannot mimic.
 N_WINDOWS = 4_000  # its size is a judgement
@@ -71,7 +70,7 @@ def add_interactions(
             free[:, effect, cause] = free[:, cause, effect] = False
     tilts = split_tilt(tilt, network.sizes, ends)
     gains = interaction_gains(network, windows, tilts, problem.readings.strata[ends])
-    gains = gains[: lags + 1] * free[:, owners[:, None], owners]
+    gains = gains[: lags + 1] * np.pad(free, [(0, 0), (0, 1), (0, 1)])[:, owners[:, None], owners]
     found: dict[tuple[int, int], float] = {}
     for lag, chain, parent in sorted(np.argwhere(gains > 0).tolist(), key=lambda i: -gains[*i]):
         effect, cause = int(owners[chain]), int(owners[parent])
@@ -80,7 +79,6 @@ def add_interactions(
         taken = links[chain] != structure.links[chain] or (cause, effect) in found
         if taken or not limits.admit(trial) or effect in instant_ancestors(trial, effect):
             continue
-        variances = tuple(WEIGHT_VARIANCE * (delay == lag) for delay in range(lags + 2))
-        graph, links[chain] = trial, (*links[chain], Link(parent, variances, 0.0))
+        graph, links[chain] = trial, (*links[chain], single_delay(parent, lag, lags))
         found[effect, cause] = found.get((effect, cause), 0.0) + gains[lag, chain, parent]
     return Structure(graph, links), found

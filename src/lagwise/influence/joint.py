@@ -1,130 +1,19 @@
-"""The default method: additive influence chosen by soft evidence, and tables where they pay."""
+"""The default method: chains, then the influences between them, then any hidden drivers."""
 
 import numpy as np
 
-from lagwise.influence.chains import Chain
-from lagwise.influence.contrasts import Contrasts
-from lagwise.influence.coupled import Coupled
-from lagwise.influence.evidence import independent_moments
+from lagwise.influence.chains import smooth
+from lagwise.influence.drivers import DriverSearch
 from lagwise.influence.grouping import learn_chains
-from lagwise.influence.interactions import add_interactions
-from lagwise.influence.linking import Revision, first_structure
 from lagwise.influence.problem import Problem, Solution
-from lagwise.influence.search import Graph
-from lagwise.influence.turning import Turning
-
-# Limits on cost.
-MOST_ROUNDS = 6
-SURVEY_STEPS = 12, 12
-FINAL_STEPS = 8, 30
-# Judgements.
-DECISIVE = 2.0  # nats that a longer delay must gain
-APPROXIMATION = 0.1  # the share by which two quadratic models of one dependence may differ
-NEAR_TIE = 3.0  # edges this close to their cost come and go with the noise of sampling
-
-
-def _pairs(graph: Graph) -> set[tuple[int, int]]:
-    return {(effect, cause) for effect, parents in enumerate(graph) for cause, _ in parents}
+from lagwise.influence.rounds import Start, learn_network
 
 
 def fit_joint(problem: Problem) -> Solution:
-    """No revision can turn a fitted edge around, so a doubtful turn is tried from the start."""
     rng = np.random.default_rng(problem.seed)
     chains, owners = learn_chains(problem, rng)
-    solution, n_edges, suspects = _learn(problem, chains, owners, rng)
-    if not suspects:
-        return solution
-    rival, n_rival_edges, _ = _learn(problem.without_instant(suspects), chains, owners, rng)
-    return rival if n_rival_edges < n_edges else solution
-
-
-def _choose_tables(model: Coupled, n_processes: int, added: dict[tuple[int, int], float]) -> float:
-    """Give processes the full tables that they need, and return what those should gain.
-
-    A missing parent would look like a table, so a table must outweigh the edges `added` into it.
-    """
-    total = 0.0
-    for process in range(n_processes):
-        gain = model.table_gain(process)
-        if gain > sum(support for (effect, _), support in added.items() if effect == process):
-            model.tabled.add(process)
-            total += gain
-    return total
-
-
-def _learn(
-    problem: Problem, chains: list[Chain], owners: np.ndarray, rng: np.random.Generator
-) -> tuple[Solution, int, list[tuple[int, int]]]:
-    """A solution, its number of edges, and those whose same-slice direction is in doubt."""
-    contrasts = Contrasts([len(chain.start) for chain in chains], problem.readings)
-    model = Coupled(chains, owners, contrasts, rng, problem.baseline)
-    structure = first_structure(problem, len(chains))
-
-    if model.tilt:
-        model.fit(*SURVEY_STEPS)
-        moments = model.survey(*SURVEY_STEPS, max(problem.lags, 1))
-    else:
-        moments = independent_moments(chains, contrasts, max(problem.lags, 1))
-    lag_scores: dict[int, float] = {}
-    for depth in problem.candidate_lags():
-        trial = Revision(problem, depth, owners, structure, moments, contrasts, model.weights)
-        if not lag_scores or trial.gain > max(lag_scores.values()) + DECISIVE:
-            revision, lags = trial, depth
-        lag_scores[depth] = trial.gain
-
-    history, doubtful, notes = [], {}, []
-    turning, weights = Turning(chains, owners, problem.readings, lags), model.weights
-    for done in range(MOST_ROUNDS + 1):
-        if backward := turning.backward_edges(problem, revision.structure):
-            problem = problem.without_instant(backward)
-            revision = Revision(problem, lags, owners, structure, moments, contrasts, weights)
-        found = revision.structure
-        history.append(revision.gain)
-        support, changed = revision.support(), _pairs(found.graph) ^ _pairs(structure.graph)
-        for edge in changed & _pairs(found.graph):
-            # Once fitted, an edge explains its own reversal away, so direction is judged now.
-            loss = revision.search.reversal_loss(found.graph, *edge)
-            doubtful[edge] = loss < DECISIVE + APPROXIMATION * support[edge]
-        settled = done > 0 and all(abs(support[edge]) < NEAR_TIE for edge in changed)
-        added = {edge: max(support[edge], 0) for edge in changed & _pairs(found.graph)}
-        tables_gain = _choose_tables(model, len(found.graph), added) if done else 0.0
-        if tables_gain > sum(added.values()) > 0 and not settled and done < MOST_ROUNDS:
-            # What an additive fit misses of a table makes spurious edges, so tables come first.
-            found = structure
-        for chain, links in enumerate(found.links):
-            if links != structure.links[chain]:
-                model.relink(chain, links, revision.models[chain].solve(links))
-        structure = found
-        if settled or not any(structure.links) or done == MOST_ROUNDS:
-            break
-        moments = model.survey(*SURVEY_STEPS, max(lags, 1))
-        weights = model.main_effects()
-        revision = Revision(problem, lags, owners, structure, moments, contrasts, weights)
-
-    network = model.independent
-    if any(structure.links) or model.tilt:
-        model.fit(*FINAL_STEPS)
-        network = model.network()
-        if any(structure.links) and not settled:
-            notes.append(
-                f"The structure was still changing after {MOST_ROUNDS} rounds, so the edges "
-                "with the lowest scores are doubtful."
-            )
-    structure, toggles = add_interactions(
-        problem, lags, structure, network, model.states, model.readings.tilt
-    )
-    if toggles:
-        for chain, links in enumerate(structure.links):
-            terms = [term for link in links for term in link.terms()]
-            blank = {t: np.zeros((contrasts.width(t[0]), contrasts.width(chain))) for t in terms}
-            model.relink(chain, links, blank | model.weights[chain])
-        for edge, gain in toggles.items():
-            model.tabled.add(edge[0])
-            support[edge] = gain
-        model.fit(*FINAL_STEPS)
-        network = model.network()
-    unoriented = {edge for edge in _pairs(structure.graph) - toggles.keys() if doubtful.get(edge)}
-    solution = Solution(
-        network, model.states, lags, support, unoriented, history, lag_scores, notes, model.tilt
-    )
-    return solution, len(_pairs(structure.graph)), revision.suspects()
+    beliefs = [smooth(chain, problem.readings).astype(np.float32) for chain in chains]
+    start = Start(chains, owners, beliefs)
+    solution = learn_network(problem, start, rng)
+    search = DriverSearch(problem, start, solution, rng)
+    return search.best() if problem.drivers is None else search.holding(problem.drivers)

@@ -1,7 +1,7 @@
 """One revision of the structure: which processes are joined, through which chains and delays."""
 
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
@@ -15,17 +15,16 @@ from lagwise.influence.search import (
     ABSENT,
     DELAYED,
     INSTANT,
-    Graph,
     Parents,
     Search,
     instant_ancestors,
     kind_of,
 )
+from lagwise.influence.structure import Structure, link_priors, single_delay
 
 # These are judgements. Costs are in nats, beside those that follow from the number of alternatives.
-EDGE_COST, INNER_LINK_COST, TABLE_COST, TIE_BREAK = 1.0, 4.0, 2.0, 1e-3
+EDGE_COST, INNER_LINK_COST, TIE_BREAK = 1.0, 4.0, 1e-3
 EDGES_EXPECTED = 0.15  # before any is found
-TABLE_VARIANCES = 0.02, 0.7  # a table's main effects mostly cancel, except in the first slice
 # A strong edge shows as indirect ones until it is fitted. So a new edge must reach this share of
 # the strongest new one at either of its ends, or wait for the next revision.
 INDIRECT_SHARE = 0.15
@@ -41,38 +40,8 @@ MOST_INFORMATION_CELLS = 250_000_000
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True, eq=False)
-class Structure:
-    """The graph between processes, and the links into each chain that carry it."""
-
-    graph: Graph
-    links: list[Links]
-
-
 def _flat(groups: Iterable[Iterable[Item]]) -> list[Item]:
     return [item for group in groups for item in group]
-
-
-def link_priors(lags: int) -> dict[tuple[float, ...], float]:
-    """The variances that a link may have, and their costs: a run of delays, or a table's."""
-    runs = {(low, high) for high in range(lags + 1) for low in (0, 1, high) if low <= high}
-    priors = {}
-    for low, high in sorted(runs):
-        variances = tuple(WEIGHT_VARIANCE * (low <= lag <= high) for lag in range(lags + 1))
-        whole = high == lags and low <= 1
-        priors[*variances, 0.0] = float(low if whole else 1 + np.log(len(runs)))
-    priors[*[TABLE_VARIANCES[0]] * (lags + 1), TABLE_VARIANCES[1]] = TABLE_COST
-    return priors
-
-
-def first_structure(problem: Problem, n_chains: int) -> Structure:
-    """The required edges, as yet without links."""
-    instant = problem.knowledge.required[0]
-    graph = [
-        tuple((cause, INSTANT if instant[effect, cause] else DELAYED) for cause in causes)
-        for effect, causes in enumerate(np.flatnonzero(row).tolist() for row in problem.required)
-    ]
-    return Structure(graph, [()] * n_chains)
 
 
 class Revision:
@@ -84,6 +53,8 @@ class Revision:
         The result.
     gain
         Its score over that of no edges.
+    driven
+        For each process, the evidence that it follows hidden drivers.
     """
 
     def __init__(
@@ -99,10 +70,11 @@ class Revision:
         self.problem, self.lags, self.owners, self.current = problem, lags, owners, current
         size = len(problem.processes)
         self.chains = [np.flatnonzero(owners == process).tolist() for process in range(size)]
+        self.drivers = np.flatnonzero(owners == size).tolist()
         self.required = problem.required
         self.quick = screen(moments, contrasts, lags)
         self.causes = self._likely_causes()
-        self.parents = [self._likely_parents(chain) for chain in range(len(owners))]
+        self.parents = [self._likely_parents(chain) for chain in _flat(self.chains)]
         self._check_size(contrasts)
         self.models = [
             Quadratic(chain, _flat(parents.values()), lags, moments, contrasts, weights[chain])
@@ -129,9 +101,10 @@ class Revision:
                 f"{MOST_INFORMATION_CELLS:,}. Lower `lags`, `max_lags` or `n_states`."
             )
 
-    def _pair_screen(self) -> np.ndarray:
-        firsts = [chains[0] for chains in self.chains]
-        best = np.maximum.reduceat(self.quick, firsts, axis=1)
+    def pair_screen(self) -> np.ndarray:
+        """`[effect, cause]`: the quick evidence, beyond the current links and no others."""
+        firsts, n_read = [chains[0] for chains in self.chains], self.chains[-1][-1] + 1
+        best = np.maximum.reduceat(self.quick[:n_read, :n_read], firsts, axis=1)
         return np.logaddexp.reduceat(best, firsts, axis=0)
 
     def _likely_causes(self) -> list[list[int]]:
@@ -140,7 +113,7 @@ class Revision:
         present = np.array([[kind_of(p, cause) for cause in range(len(graph))] for p in graph]) > 0
         allowed = self.problem.knowledge.allowed[: self.lags + 1].any(axis=0)
         allowed &= ~np.eye(len(graph), dtype=bool)
-        ranks = np.argsort(np.where(allowed & ~present, -self._pair_screen(), np.inf), axis=1)
+        ranks = np.argsort(np.where(allowed & ~present, -self.pair_screen(), np.inf), axis=1)
         ranks = np.argsort(ranks, axis=1)
         likely = (ranks < NEW_CAUSES) | ((ranks.T < NEW_CAUSES) & (ranks < MOST_NEW_CAUSES))
         return [np.flatnonzero(row).tolist() for row in (likely | present) & allowed]
@@ -161,7 +134,7 @@ class Revision:
                 best = self.quick[self.chains[process]][:, self.chains[cause]].max()
                 if quick[others[0]] == best or not self._is_new(process, cause):
                     parents[cause] = others[:1]
-        return parents
+        return parents | {len(self.chains): self.drivers}
 
     def _allowed_forms(
         self, effect: int, cause: int, instant: bool
@@ -200,20 +173,42 @@ class Revision:
                 chosen += (links[best],) if tried[-1][0] > 0 else ()
         return chosen, tried
 
+    def _driver_links(self, chain: int, others: Links) -> Links:
+        """The drivers that the chain follows, each at its one best delay."""
+        evidence, delays = self.models[chain].evidence, range(self.lags + 1)
+        held = {k.parent: k for k in self.structure.links[chain] if k.parent in self.drivers}
+        for driver in self.drivers:
+            held.pop(driver, None)
+            base = (*others, *held.values())
+            links = [single_delay(driver, lag, self.lags, np.log(len(delays))) for lag in delays]
+            gains = [evidence(tuple(sorted((*base, link)))) for link in links]
+            gain = max(gains) - evidence(tuple(sorted(base)))
+            if gain > 0:
+                held[driver] = links[int(np.argmax(gains))]
+                self.driven[self.owners[chain]] += gain
+        return tuple(held.values())
+
     def _collect_offers(self) -> None:
         """For each edge that might be made, the links that would carry it and their gain."""
         self.inner: list[Links] = []
         links, owners = self.structure.links, self.owners
-        for chain, process in enumerate(owners):
-            outer = tuple(link for link in links[chain] if owners[link.parent] != process)
-            self.inner.append(self._offer(chain, process, INSTANT, outer)[0])
+        self.driven = np.zeros(len(self.chains))
+        for chain, process in enumerate(owners[: len(self.models)]):
+            read = tuple(link for link in links[chain] if link.parent not in self.drivers)
+            hidden = self._driver_links(chain, read)
+            outer = tuple(link for link in read if owners[link.parent] != process)
+            self.inner.append(self._offer(chain, process, INSTANT, outer + hidden)[0] + hidden)
         self.offers: dict[tuple[int, int, int], dict[int, Links]] = {}
         self.gains: dict[tuple[int, int, int], float] = {}
         for effect, causes in enumerate(self.causes):
             for cause, kind in ((c, kind) for c in causes for kind in self._kinds(effect, c)):
                 offer, tried = {}, []
                 for chain in self.chains[effect]:
-                    others = (k for k in links[chain] if owners[k.parent] not in (cause, effect))
+                    others = (
+                        k
+                        for k in links[chain]
+                        if owners[k.parent] not in (cause, effect, len(self.chains))
+                    )
                     offer[chain], more = self._offer(
                         chain, cause, kind, (*self.inner[chain], *others)
                     )
@@ -286,6 +281,9 @@ class Revision:
         fitted, new = np.maximum(loudest[:, None], loudest[:, :, None])
         most = 2 * np.log(self.problem.readings.n_rows)
         self.costs = self.edge_cost + np.minimum(FITTED_INDIRECT_SHARE * fitted, most)
+        # A few states only approximate a driver, and what they miss grows with the data.
+        share = INDIRECT_SHARE if self.problem.unmodelled else FITTED_INDIRECT_SHARE
+        self.costs += share * np.sqrt(np.outer(self.driven, self.driven))
 
         def score(effect: int, parents: Parents) -> float:
             chains = self.chains[effect]
@@ -301,8 +299,12 @@ class Revision:
             limits = replace(limits, n_restarts=0)
         self.search = Search(score, choices, limits, self._one_way_pairs(choices))
         graph = self.search.run(graph, np.random.default_rng(self.problem.seed))
-        links = [self._links(chain, graph[process]) for chain, process in enumerate(self.owners)]
-        self.structure = Structure(graph, links)
+        links = [
+            self._links(chain, graph[process])
+            for process, chains in enumerate(self.chains)
+            for chain in chains
+        ]
+        self.structure = Structure(graph, links + [()] * len(self.drivers))
 
     def _kinds(self, effect: int, cause: int) -> tuple[int, ...]:
         """The gradient for a same-slice descendant only measures the influence on it."""
@@ -313,7 +315,7 @@ class Revision:
 
     def support(self) -> np.ndarray:
         """`[effect, cause]`: the log posterior odds of each edge, given the others."""
-        support = np.minimum(self._pair_screen(), 0)
+        support = np.minimum(self.pair_screen(), 0)
         for effect, cause, kind in sorted(self.gains, key=self.gains.__getitem__):
             if kind_of(self.structure.graph[effect], cause) in (ABSENT, kind):
                 support[effect, cause] = self.gains[effect, cause, kind]

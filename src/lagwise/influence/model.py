@@ -83,6 +83,16 @@ class Network:
         """The states of each chain."""
         return np.array([family.n_states for family in self.families])
 
+    @property
+    def drivers(self) -> list[int]:
+        """The hidden drivers: chains that no column reads. They come last, and in no process."""
+        return sorted(set(range(len(self.families))) - set(self.leaf_chain.tolist()))
+
+    @property
+    def depth(self) -> int:
+        """The longest delay of any input."""
+        return max(lag for family in self.families for _, lag in family.inputs)
+
     def order(self) -> list[int]:
         """The chains, each after those that influence it within a slice."""
         before = [[chain for chain, lag in family.inputs if lag == 0] for family in self.families]

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from lagwise.adjust.chain import Adjusted
+from lagwise.confounding.summary import HiddenDrivers
 from lagwise.core.errors import check_count
 from lagwise.core.series import Series
 from lagwise.data.frames import as_frame
 from lagwise.estimator.base import Estimator
 from lagwise.influence.baseline import StateBaseline
 from lagwise.influence.coding import Coding, encode
-from lagwise.influence.gibbs import posteriors
 from lagwise.influence.model import Network
+from lagwise.influence.posteriors import posteriors
 from lagwise.influence.readings import GAP, Readings
 
 N_SWEEPS = 200  # a judgement between the noise of a probability and the time of a query
@@ -31,6 +32,7 @@ class InfluencePrediction(Estimator):
     latents_: pd.DataFrame
     random_state: int
     baseline_: StateBaseline | None = None
+    hidden_drivers_: HiddenDrivers | None = None
 
     def latent_posteriors(
         self,
@@ -70,7 +72,7 @@ class InfluencePrediction(Estimator):
         latents = self.latents_[["process", "latent", "n_states"]].to_numpy()
         columns = [(process, i, state) for process, i, size in latents for state in range(size)]
         header = pd.MultiIndex.from_tuples(columns, names=["process", "latent", "state"])
-        return pd.DataFrame(np.hstack(beliefs), as_frame(series).index, header)
+        return pd.DataFrame(np.hstack(beliefs[: len(latents)]), as_frame(series).index, header)
 
     def cell_posteriors(
         self,

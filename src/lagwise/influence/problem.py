@@ -32,6 +32,12 @@ class Problem:
         Whether that delay is only a bound on the depth of the network.
     baseline
         What tilts the chains, if anything.
+    drivers
+        The states of each hidden driver that the network is to have; None looks for them.
+    trial
+        Whether a rough fit will do, as it is only to be compared with others.
+    unmodelled
+        Whether drivers are at work that the network does not capture.
     """
 
     readings: Readings
@@ -43,6 +49,9 @@ class Problem:
     limits: Limits
     seed: int
     baseline: Regressors | None = None
+    drivers: tuple[int, ...] | None = ()
+    trial: bool = False
+    unmodelled: bool = False
 
     @property
     def lags(self) -> int:
@@ -60,6 +69,15 @@ class Problem:
         named = np.flatnonzero(self.knowledge.required.any(axis=(1, 2)))
         soonest = self.knowledge.allowed[1:, self.knowledge.required_pairs].argmax(axis=0) + 1
         return range(max([1, *named, *soonest]), self.lags + 1)
+
+    def at_depth(self, lags: int, depth: int) -> Self:
+        """The same with edges of delays up to `lags`, in a network that looks back `depth`."""
+        allowed, required = (
+            np.pad(it[: lags + 1], [(0, depth - lags), (0, 0), (0, 0)])
+            for it in (self.knowledge.allowed, self.knowledge.required)
+        )
+        knowledge = replace(self.knowledge, allowed=allowed, required=required)
+        return replace(self, knowledge=knowledge, choose_lags=False)
 
     def without_instant(self, edges: list[tuple[int, int]]) -> Self:
         """The same, but that each (effect, cause) of `edges` may act only after a delay."""
@@ -91,6 +109,10 @@ class Solution:
         The same for each depth that was compared.
     tilt
         The fitted baseline, if the problem has one.
+    hinted
+        `[effect, cause]`, the pairs that depend on each other more than the edges explain.
+    apparent
+        Where the network has hidden drivers, the solution without them.
     """
 
     network: Network
@@ -102,3 +124,20 @@ class Solution:
     lag_scores: dict[int, float]
     notes: list[str]
     tilt: Tilt | None = None
+    hinted: np.ndarray | None = None
+    apparent: "Solution | None" = None
+
+    def tilted(self, readings: Readings) -> Readings:
+        """The fitted `readings`, with the baseline's factors if there are any."""
+        return replace(readings, tilt=self.tilt.factors) if self.tilt else readings
+
+    @property
+    def pairs(self) -> set[tuple[int, int]]:
+        """The (effect, cause) of each edge between processes."""
+        owners, drivers = self.network.chain_process.tolist(), self.network.drivers
+        return {
+            (owners[chain], owners[parent])
+            for chain, family in enumerate(self.network.families)
+            for parent, _ in family.inputs
+            if owners[parent] != owners[chain] and parent not in drivers
+        }

@@ -147,7 +147,7 @@ class InfluenceQueries(InfluencePrediction):
         Returns
         -------
         pgmpy.models.DiscreteBayesianNetwork
-            With nodes `column@slice` and `process:latent i@slice`.
+            With nodes `column@slice`, `process:latent i@slice` and any `driver i@slice`.
 
         Examples
         --------
@@ -159,9 +159,10 @@ class InfluenceQueries(InfluencePrediction):
         True
         """
         self.require_fit()
-        n_slices = max(self.lags_, 1) + 1 if n_slices is None else n_slices
+        n_slices = max(self.lags_, self.network_.depth) + 1 if n_slices is None else n_slices
         check_count("n_slices", n_slices)
         latents = [f"{row.process}:latent {row.latent}" for row in self.latents_.itertuples()]
+        latents += [f"driver {number + 1}" for number in range(len(self.network_.drivers))]
         return unroll(self.network_, latents, self.codings_, n_slices, self._tilt(n_slices))
 
     def _tilt(self, n_slices: int) -> np.ndarray:

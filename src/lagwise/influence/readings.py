@@ -58,6 +58,11 @@ class Readings:
         return positions_within(self.bounds)
 
     @cached_property
+    def following(self) -> np.ndarray:
+        """For each row, how many more its recording has."""
+        return np.repeat(self.bounds[1:], np.diff(self.bounds)) - np.arange(self.n_rows) - 1
+
+    @cached_property
     def strata(self) -> np.ndarray:
         """For each row, which of the opening slices it is; all later ones share the last number.
 

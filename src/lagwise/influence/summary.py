@@ -7,7 +7,7 @@ from lagwise.core.edges import EDGE_COLUMNS
 from lagwise.influence.coding import Coding
 from lagwise.influence.model import Network
 from lagwise.influence.problem import Problem, Solution
-from lagwise.influence.readings import NO_TILT, split_tilt
+from lagwise.influence.readings import split_tilt
 
 GLOSSARY = (
     ("lag, delays", "The delay at which the influence is strongest, and all at which it acts."),
@@ -36,6 +36,7 @@ def describe_latents(
         for chain, (family, process) in enumerate(
             zip(network.families, network.chain_process, strict=True)
         )
+        if process < len(processes)
     ]
     return pd.DataFrame(rows, columns=["process", "latent", "n_states", "columns", "form"])
 
@@ -60,15 +61,17 @@ def measure_links(
     negative where a higher continuous cause makes a continuous effect lower.
     """
     network, rng = solution.network, np.random.default_rng(problem.seed)
-    windows, ends = problem.readings.windows(solution.states, solution.lags, N_WINDOWS, rng)
-    tilts = split_tilt(solution.tilt.factors if solution.tilt else NO_TILT, network.sizes, ends)
+    windows, ends = problem.readings.windows(
+        solution.states, max(solution.lags, network.depth), N_WINDOWS, rng
+    )
+    tilts = split_tilt(solution.tilted(problem.readings).tilt, network.sizes, ends)
     step = windows.shape[1] - 1
     levels = [_levels(network, codings, chain) for chain in range(len(latents))]
     process, latent, rows = latents["process"].tolist(), latents["latent"].tolist(), []
-    for chain, family in enumerate(network.families):
+    for chain, family in enumerate(network.families[: len(latents)]):
         law = family.rows(windows, step, tilts[chain])
         for parent, lag in family.inputs:
-            if parent == chain:
+            if parent == chain or parent >= len(latents):  # its own past, or a hidden driver
                 continue
             actual = windows[:, step - lag, parent].copy()
             windows[:, step - lag, parent] = swapped = np.roll(actual, 1)

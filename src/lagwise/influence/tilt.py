@@ -3,7 +3,7 @@
 The log of a tilt is linear in the baseline's terms, and adds to the chain's log transition row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -69,11 +69,18 @@ class Tilt:
         (chain, state) x rows, changed in place, as the sampler reads them.
     known
         The part of the log tilt that is not being fitted.
+    moving
+        Which (chain, state) it tilts: all but those of the hidden `drivers`.
     """
 
     def __init__(
-        self, regressors: Regressors, sizes: np.ndarray, known: np.ndarray | float = 0.0
+        self,
+        regressors: Regressors,
+        sizes: np.ndarray,
+        known: np.ndarray | float = 0.0,
+        drivers: Collection[int] = (),
     ) -> None:
+        self.moving = np.repeat([chain not in drivers for chain in range(len(sizes))], sizes)
         self.regressors, self.sizes, self.known = regressors, sizes, known
         self.factors = np.ones((sizes.sum(), regressors.design.shape[0]), np.float32)
         self.settle(np.zeros((regressors.design.shape[1], sizes.sum())))
@@ -93,5 +100,5 @@ class Tilt:
         step = regressors.damped.solve(gradient - regressors.precision @ self.weights)
         spread = np.add.reduceat((forecasts * (1 - forecasts)).mean(axis=1), sizes.cumsum() - sizes)
         step /= np.repeat(np.maximum(spread / (sizes - 1), LEAST_CURVATURE), sizes)
-        self.velocity = MOMENTUM * self.velocity + step
+        self.velocity = MOMENTUM * self.velocity + step * self.moving
         self._move_to(self.weights + self.velocity)

@@ -14,11 +14,11 @@ from scipy.special import gammaln
 from lagwise.influence.chains import Chain, smooth
 from lagwise.influence.contrasts import FIRST_SLICE, basis
 from lagwise.influence.evidence import excess_evidence
-from lagwise.influence.linking import Structure
 from lagwise.influence.model import Input
 from lagwise.influence.problem import Problem
 from lagwise.influence.readings import Readings
 from lagwise.influence.search import ABSENT, INSTANT, instant_ancestors, kind_of, with_edge
+from lagwise.influence.structure import Structure
 
 # Limits on cost.
 ROWS_A_STAGE = 30_000

@@ -1,0 +1,183 @@
+"""Whether the network needs hidden drivers, and how many states each has.
+
+A driver is one more chain, which no column reads. So it is summed out like any other, and the
+evidence for an edge allows for how little is known of its course.
+"""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lagwise.influence.chains import Chain, cross_table
+from lagwise.influence.courses import first_courses
+from lagwise.influence.model import Network
+from lagwise.influence.particles import N_PARTICLES, log_likelihoods
+from lagwise.influence.problem import MOST_AUTO_STATES, Problem, Solution
+from lagwise.influence.readings import GAP
+from lagwise.influence.rounds import Start, learn_network
+
+FEWEST_TOUCHED = 3  # processes; a driver of two cannot be told from an edge
+DECISIVE = 10.0  # a judgement: the nats that a driver must gain, above the particle filter's noise
+MOST_JOINED = 0.6  # of the pairs: those of four processes in five
+MOST_DRIVERS = 3  # a limit on cost
+
+
+def _mesh(joins: np.ndarray) -> np.ndarray:
+    """The largest part of `joins` in which each process has three, all of them in triangles.
+
+    A graph in which no process has over two causes, and none answers another, has no such part.
+    """
+    joins = joins * ~np.eye(len(joins), dtype=bool)
+    while True:
+        kept = joins * (joins @ joins > 0)
+        busy = kept.sum(axis=0) >= FEWEST_TOUCHED
+        kept *= np.outer(busy, busy)
+        if (kept == joins).all():
+            return kept > 0
+        joins = kept
+
+
+def is_crowded(solution: Solution) -> bool:
+    """Whether the edges form a mesh, as a driver's would, or with their hints join most pairs."""
+    assert solution.hinted is not None
+    edges, size = np.zeros(solution.support.shape, int), len(solution.support)
+    for pair in solution.pairs:
+        edges[pair] += 1
+        edges[pair[::-1]] += 1
+    wider = _mesh(np.maximum(edges, solution.hinted | solution.hinted.T))
+    most = wider.sum() >= MOST_JOINED * size * (size - 1)
+    return bool(_mesh(edges).any() or (most and (wider * edges).any()))
+
+
+def touched(network: Network, driver: int) -> dict[int, int]:
+    """The delay after which `driver` reaches each chain that follows it."""
+    return {
+        chain: lag
+        for chain, family in enumerate(network.families)
+        for parent, lag in family.inputs
+        if parent == driver != chain
+    }
+
+
+class Guess(NamedTuple):
+    """A driver's state in each row, and the longest delay after which it reaches a chain."""
+
+    path: np.ndarray
+    size: int
+    delay: int
+
+
+def _fitted_paths(solution: Solution) -> list[Guess]:
+    network = solution.network
+    return [
+        Guess(solution.states[it], network.sizes[it], max(touched(network, it).values(), default=0))
+        for it in network.drivers
+    ]
+
+
+def _levels(courses: np.ndarray, size: int) -> np.ndarray:
+    """The states of a driver that is an amount: quantile bins of the first of `courses`."""
+    return np.argsort(np.argsort(courses[0])) * size // courses.shape[1]
+
+
+def _sectors(courses: np.ndarray, size: int) -> np.ndarray:
+    """Those of one whose states have no order: equal slices of the plane of both."""
+    return _levels(np.arctan2(*courses)[None], size)
+
+
+def _are_wide(network: Network) -> bool:
+    owners = network.chain_process
+    reached = (set(owners[list(touched(network, it))]) for it in network.drivers)
+    return all(len(it) >= FEWEST_TOUCHED for it in reached)
+
+
+class DriverSearch:
+    """Adds drivers to the network of `apparent` while they pay, and keeps them if edges go."""
+
+    def __init__(
+        self, problem: Problem, start: Start, apparent: Solution, rng: np.random.Generator
+    ) -> None:
+        self.problem, self.start, self.apparent, self.rng = problem, start, apparent, rng
+        self._score = cache(self._penalised_fit)
+
+    def best(self) -> Solution:
+        best = self.apparent
+        while len(best.network.drivers) < MOST_DRIVERS and is_crowded(best):
+            if (rival := self._with_another(best)) is None:
+                break
+            best = rival
+        if best is self.apparent:
+            return best
+        final = self._fit(_fitted_paths(best), unmodelled=is_crowded(best))
+        final = final if _are_wide(final.network) else best
+        return final if len(final.pairs) < len(self.apparent.pairs) else self.apparent
+
+    def holding(self, sizes: tuple[int, ...]) -> Solution:
+        """With a driver of each of `sizes`, while the processes have anything left in common."""
+        solution = self.apparent
+        for size in sizes:
+            courses, delay = self._first_courses(solution)
+            if not len(courses):
+                break
+            guess = Guess(_levels(courses, size), size, delay)
+            solution = self._fit([*_fitted_paths(solution), guess])
+        return solution
+
+    def _with_another(self, current: Solution) -> Solution | None:
+        """States are added while they pay: with too many, a driver would take in true edges."""
+        courses, delay = self._first_courses(current)
+        if not len(courses):
+            return None
+        known, best, least = _fitted_paths(current), None, self._score(current) + DECISIVE
+        for size in range(2, MOST_AUTO_STATES + 1):
+            before = best
+            for cut in (_levels, _sectors) if size == 3 and len(courses) > 1 else (_levels,):
+                trial = self._fit([*known, Guess(cut(courses, size), size, delay)], trial=True)
+                if _are_wide(trial.network) and self._score(trial) > least:
+                    best, least = trial, self._score(trial)
+            if best is before and (size > 2 or known):  # two states may be too few to show one
+                break
+        return best
+
+    def _first_courses(self, current: Solution) -> tuple[np.ndarray, int]:
+        paths = [np.eye(it.size)[it.path] for it in _fitted_paths(current)]
+        ends = [end for pair in current.pairs for end in pair]
+        busiest = np.argsort(-np.bincount(ends, minlength=len(current.support)), kind="stable")
+        return first_courses(self.problem.readings, self.start, paths, busiest)
+
+    def _fit(
+        self, drivers: list[Guess], *, trial: bool = False, unmodelled: bool = False
+    ) -> Solution:
+        """From no edges, as the evidence against a fitted edge overlooks what a driver could do."""
+        (chains, owners, beliefs), apparent = self.start, self.apparent
+        for path, size, _ in drivers:
+            last = self.problem.readings.delayed(path.astype(int), 1, GAP)
+            moves = cross_table(last, path, (size, size)) + 1.0
+            moves /= moves.sum(axis=1, keepdims=True)
+            chains = [*chains, Chain((), np.full(size, 1 / size), moves, ())]
+            owners = np.append(owners, len(self.problem.processes))
+            beliefs = [*beliefs, np.eye(size, dtype=np.float32)[path]]
+        depth = max(apparent.lags, *(it.delay for it in drivers))
+        problem = replace(self.problem, trial=trial, unmodelled=unmodelled)
+        found = learn_network(
+            problem.at_depth(apparent.lags, depth), Start(chains, owners, beliefs), self.rng
+        )
+        return replace(found, lags=apparent.lags, lag_scores=apparent.lag_scores, apparent=apparent)
+
+    def _penalised_fit(self, solution: Solution) -> float:
+        """The log-likelihood less the nats that name each edge, and Hannan and Quinn's penalty.
+
+        BIC would overcharge the weights, as a row says little of a latent.
+        """
+        network, readings = solution.network, solution.tilted(self.problem.readings)
+        free = network.sizes - 1
+        n_weights = sum(
+            free[chain] * free[parent]
+            for chain, family in enumerate(network.families)
+            for parent, _ in family.inputs
+        )
+        fit = log_likelihoods(network, readings, N_PARTICLES, self.problem.seed).sum()
+        naming = 2 * np.log(len(self.problem.processes)) * len(solution.pairs)
+        return float(fit - naming - n_weights * np.log(np.log(readings.n_rows)))
