@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from lagwise.confounding.result import Drivers
+from lagwise.confounding.summary import ALLOWED_FOR, HiddenDrivers, describe, summarise
 from lagwise.core.errors import InputError
 from lagwise.core.knowledge import Knowledge, named_lags, parse_delays, parse_edges
 from lagwise.core.settings import MOST_LAGS, Delays
+from lagwise.core.verdicts import Check
 from lagwise.estimator.delays import as_settings, far_edges, with_delays_noted
+from lagwise.estimator.drivers import confounded_pairs, driver_sections
 from lagwise.estimator.learnt import Learnt
 from lagwise.estimator.regression import RegressionModel
+from lagwise.estimator.traits import Section
+from lagwise.inference.diagnostics import Diagnostics
 from lagwise.regression.delays import Delay, Screen
 from lagwise.regression.design import Design
+from lagwise.regression.fit import LinearFit
 from lagwise.regression.guards.limits import MOST_TERMS, check_rows, count_windows
 from lagwise.regression.guards.prepared import Prepared
 from lagwise.regression.guards.timetables import scheduled
@@ -30,6 +37,7 @@ class FreeLagModel(RegressionModel):
 
     # For one search: terms that it may use despite the constraints.
     _lifted = cast(np.ndarray | None, None)
+    hidden_drivers_ = cast(HiddenDrivers | None, None)
     if TYPE_CHECKING:
         predictive_matrices_: np.ndarray = field(init=False)
 
@@ -105,6 +113,35 @@ class FreeLagModel(RegressionModel):
                 f"equation, so only strong effects can show{blind}."
             )
         return learnt
+
+    def _adopt_beside_drivers(
+        self, data: Prepared, fit: LinearFit, drivers: Drivers | None, n_rows: int
+    ) -> None:
+        """The results of the terms that predict, and then of those among them that are edges."""
+        notes = list(self.notes_)
+        RegressionModel._adopt(self, data, fit, n_rows)
+        self.predictive_matrices_ = self.adjacency_matrices_
+        self.predictive_intercept_, self.hidden_drivers_ = self.intercept_, None
+        if (graph := fit.graph) is fit:
+            return
+        self.notes_ = notes
+        if drivers is not None:
+            self.hidden_drivers_ = summarise(drivers, fit.matrices, data)
+            self.notes_.append(describe(self.hidden_drivers_))
+        means = np.nanmean(data.values, axis=0)
+        intercept = means - graph.matrices.sum(axis=0) @ means - fit.noise.mean
+        edges = replace(fit, evidence=graph.evidence, oriented=graph.oriented, intercept=intercept)
+        RegressionModel._adopt(self, data, replace(edges, matrices=graph.matrices), n_rows)
+
+    def _check_drivers(self, left: Diagnostics) -> Check:
+        return ALLOWED_FOR if self.hidden_drivers_ else super()._check_drivers(left)
+
+    @property
+    def confounded_pairs(self) -> list[tuple[str, str]]:
+        return confounded_pairs(self.hidden_drivers_)
+
+    def sections(self) -> list[Section]:
+        return driver_sections(self.hidden_drivers_)
 
     def refit_settings(self) -> dict[str, Any]:
         """Long delays are kept as such, and not as an order of that many full lags."""

@@ -54,6 +54,8 @@ class Coded(Prepared):
 
     Attributes
     ----------
+    rows
+        Those of the series that it has.
     known
         steps x baselines, each over its `known_scale`. These series have no equation, but may act
         in any: a count keeps its cycle, and an effect may depend on the time of year.
@@ -62,13 +64,20 @@ class Coded(Prepared):
     """
 
     columns: tuple[Column, ...]
+    rows: np.ndarray
     known: np.ndarray
     known_places: np.ndarray
     known_scale: np.ndarray
 
     @classmethod
-    def of(cls, data: Prepared, columns: Sequence[Column], baselines: np.ndarray) -> "Coded":
-        """`baselines` are those of the modelled columns, on the rows of `data`."""
+    def of(
+        cls,
+        data: Prepared,
+        columns: Sequence[Column],
+        baselines: np.ndarray,
+        defined: np.ndarray | None,
+    ) -> "Coded":
+        """`baselines` are those of the series, of whose rows `data` has the `defined`, or all."""
         columns = tuple(
             replace(column, centre=centre, scale=scale) if column.kind == "continuous" else column
             for column, centre, scale in zip(columns, data.centre, data.scale, strict=True)
@@ -78,7 +87,8 @@ class Coded(Prepared):
         notes = data.notes
         if len(rows) < len(data.values):
             notes += (f"To save time, {len(rows):,} rows from all over the data were fitted.",)
-        baselines, spread = baselines[rows], baselines[rows].std(axis=0)
+        origins = rows if defined is None else defined[rows]
+        spread = (baselines := baselines[origins][:, data.kept]).std(axis=0)
         places = np.flatnonzero(spread > 1e-6 * data.scale)
         changes = {
             "values": coded_values(
@@ -89,6 +99,7 @@ class Coded(Prepared):
             "scale": np.array([it.scale for it in columns]),
             "notes": notes,
             "columns": columns,
+            "rows": origins,
             "known": baselines[:, places] / spread[places],
             "known_places": places,
             "known_scale": spread[places],

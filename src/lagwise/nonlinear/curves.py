@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lagwise.core.edges import EDGE
 from lagwise.estimator.pictures import Curve, Picture, Surface
 from lagwise.nonlinear.columns import Column
 from lagwise.nonlinear.finishing import Finished
@@ -112,6 +113,23 @@ def tables_of(
         pairs = (it for it in one.fit.ordered if it.form == "product")
         products += [sketch.surface(it) for it in pairs if it.parents[0] < n_lagged]
     return _table(curves, CURVE_TYPES), _table(products, PRODUCT_TYPES)
+
+
+def of_edges(
+    edges: pd.DataFrame, curves: pd.DataFrame, products: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of `curves` and `products` that belong to one of the `edges`."""
+
+    def among(table: pd.DataFrame, keys: list[str], listed: pd.DataFrame) -> np.ndarray:
+        return pd.MultiIndex.from_frame(table[keys]).isin(pd.MultiIndex.from_frame(listed[EDGE]))
+
+    multiplying = edges[edges["shape"].str.contains("product with")]
+    return (
+        curves[among(curves, EDGE, edges)].reset_index(drop=True),
+        products[among(products, ["first", "effect", "first_lag"], multiplying)].reset_index(
+            drop=True
+        ),
+    )
 
 
 def _mean_of(effect: str, state: str) -> str:

@@ -6,19 +6,23 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import pandas as pd
 
+from lagwise.confounding.summary import on_clock_of
 from lagwise.core.errors import InputError, quoted
 from lagwise.core.series import Series
 from lagwise.core.settings import Kind, Kinds
+from lagwise.data.compass import compass_as_degrees
 from lagwise.estimator.free_lags import FreeLagModel
 from lagwise.estimator.learnt import Learnt
 from lagwise.estimator.preparation import prepare
 from lagwise.estimator.traits import Section, Traits
 from lagwise.nonlinear.coded import Coded, baselines_of
 from lagwise.nonlinear.columns import Column
-from lagwise.nonlinear.curves import LEVEL, pictures_of, tables_of
+from lagwise.nonlinear.curves import LEVEL, of_edges, pictures_of, tables_of
+from lagwise.nonlinear.drivers import drivers_of
 from lagwise.nonlinear.equations import CurvedEquations
 from lagwise.nonlinear.kinds import MOST_LEVELS, describe_kinds, read_kinds, transformed
 from lagwise.nonlinear.learning import CurvedFit, known_names, learn
+from lagwise.nonlinear.shapes import Shape
 from lagwise.nonlinear.text import as_fitted
 from lagwise.regression.delays import Delay, Screen
 from lagwise.regression.fit import LinearFit
@@ -29,6 +33,10 @@ from lagwise.regression.penalties import edge_penalty
 
 MOST_VARIABLES = 200  # a limit on cost
 ROWS_A_LEVEL = 5  # a judgement: text with fewer is a name or a remark, and no category
+CUT_SHORT = (
+    "The equations need many terms, so the search was cut short: edges within one step were not "
+    "tried the other way round, and no long delay was sought."
+)
 GLOSSARY = (
     (
         "weight",
@@ -126,6 +134,11 @@ class NonlinearVAR(FreeLagModel):
             )
         return super()._adjustable(series)
 
+    def _with_answers(self, series: Series) -> Series:
+        kinds = getattr(self, "kinds_", self.kinds or {})
+        angles = [name for name, kind in kinds.items() if kind == "angle"]
+        return compass_as_degrees(series, angles, [it for it in kinds if it not in angles])
+
     def _note_given(self, series: Series) -> None:
         self.kinds_, changed = self._kinds_of(series), transformed(series)
         self.columns_ = tuple(
@@ -156,9 +169,8 @@ class NonlinearVAR(FreeLagModel):
             "spared": spared,
         }
         data = prepare(series, lags, check_stationarity=self.check_stationarity, **guards)
-        rows = slice(None) if (defined := defined_rows(series)) is None else defined
         return Coded.of(
-            data, [self.columns_[it] for it in data.kept], baselines[rows][:, data.kept]
+            data, [self.columns_[it] for it in data.kept], baselines, defined_rows(series)
         )
 
     def _fit(self, series: Series) -> None:
@@ -168,6 +180,10 @@ class NonlinearVAR(FreeLagModel):
         learnt = self._learn_within_constraints(data)
         self._note_search(learnt)
         self._adopt(data, learnt.in_full(), learnt.design.n_rows)
+        if self.hidden_drivers_ is not None:
+            self.hidden_drivers_ = on_clock_of(
+                self.hidden_drivers_, series.take(data.rows, data.bounds)
+            )
 
     def _learn_among(self, data: Prepared, orders: range, delays: set[Delay]) -> Learnt:
         """One search takes in all the lags. The order is the longest that it uses."""
@@ -180,8 +196,11 @@ class NonlinearVAR(FreeLagModel):
         knowledge = replace(knowledge, allowed=knowledge.allowed & ~others | knowledge.required)
         rng = np.random.default_rng(self.random_state).spawn(1)[0]
         fit, design = learn(data, design, knowledge, rng)
+        if self.allow_drivers:
+            fit = replace(fit, drivers=drivers_of(data, design, knowledge, fit))
         lags = [lag for it in fit.equations for _, lag in it.parents if lag <= design.order]
-        order = max([orders[0], *lags])
+        listed = np.flatnonzero(fit.graph.matrices[: design.order + 1].any(axis=(1, 2))).tolist()
+        order = max([orders[0], *lags, *listed])
         # What is lost without the terms past each order, less what they pay.
         net = (fit.evidence - edge_penalty(design.n_rows, 1)).clip(0) * (fit.matrices != 0)
         gains = net[: design.order + 1].sum(axis=(1, 2))
@@ -198,26 +217,34 @@ class NonlinearVAR(FreeLagModel):
         return [
             Screen(data, replace(design, values=library.function_at(it)), fit.matrices, fit.scores)
             for it in (0, 1)
+            if not fit.crowded
         ]
 
     def _adopt(self, data: Prepared, fit: LinearFit, n_rows: int) -> None:
         assert isinstance(data, Coded) and isinstance(fit, CurvedFit)
-        super()._adopt(data, fit, n_rows)
+        self._adopt_beside_drivers(data, fit, fit.drivers, n_rows)
+        self.notes_ += [CUT_SHORT] * fit.crowded
         place = {name: place for place, name in enumerate(data.names)}
-        edges = self.edges_[["lag", "effect", "cause"]].to_numpy()
-        shapes = [fit.shapes[lag, place[effect], place[cause]] for lag, effect, cause in edges]
+        spread, shapes = data.typical[1], []
+        for lag, effect, cause, slope in self.edges_[
+            ["lag", "effect", "cause", "strength"]
+        ].to_numpy():
+            shape = fit.shapes.get((lag, place[effect], place[cause]))
+            if shape is None or shape.slope != slope:  # a line that was fitted beside the drivers
+                shape = Shape(
+                    slope, slope * spread[place[cause]] / spread[place[effect]], True, "line"
+                )
+            shapes.append(shape)
         self.edges_["strength"] = np.array([it.strength for it in shapes], dtype=float)
         self.edges_["shape"] = pd.array([it.words for it in shapes], dtype="str")
         self.edges_["monotone"] = np.array([it.monotone for it in shapes], dtype=bool)
-        self.predictive_matrices_ = self.adjacency_matrices_
-        self.predictive_intercept_, self.hidden_drivers_ = self.intercept_, None
         known = data.known_places, data.known_scale
         self.equations_ = CurvedEquations(
             data.columns, fit.equations, fit.order, self.lags_, data.typical, *known
         )
         units = zip(known_names(data), data.known_scale, strict=True)
         columns = [*data.columns, *(Column(name, "continuous", 0.0, it) for name, it in units)]
-        self.curves_, self.products_ = tables_of(fit.found, columns)
+        self.curves_, self.products_ = of_edges(self.edges_, *tables_of(fit.found, columns))
         self.quantiles_ = data.quantiles
         del self.columns_
 
@@ -256,9 +283,8 @@ class NonlinearVAR(FreeLagModel):
         caveat = "They follow from mean slopes, and so understate an effect that is not monotone."
         if names := self.unordered:
             caveat += f" There are none for {quoted(names)}, whose values have no order."
-        return [Section("shapes", caption, pictures=pictures)] * bool(pictures) + [
-            Section("effects", caveat)
-        ]
+        shapes = [Section("shapes", caption, pictures=pictures)] * bool(pictures)
+        return [*shapes, Section("effects", caveat), *super().sections()]
 
     @classmethod
     def warm_up(cls, settings: dict[str, Any]) -> None:

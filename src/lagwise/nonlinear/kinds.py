@@ -10,6 +10,7 @@ from lagwise.adjust.chain import asked_for
 from lagwise.core.errors import InputError, quoted, require_columns
 from lagwise.core.series import Series
 from lagwise.core.settings import Kind
+from lagwise.data.compass import BEARING
 from lagwise.nonlinear.laws import NegativeBinomial
 
 MOST_LEVELS = 30  # a limit on cost
@@ -20,6 +21,7 @@ HIGH_COUNT = 30  # past this one, they are as good as continuous
 HIGHEST_RATING = 10  # whole numbers up to it are a rating, however many are zero
 PLAINLY = 0.02  # in log-likelihood a row
 SEAM, NEAR_SEAM = 0.03, 0.01  # of a turn on each side of its start; the share of readings in each
+COMPASS_POINTS = 8, 16, 32, 36  # to which a bearing is rounded
 _BEARING = re.compile(r"dir|bearing|heading|azimuth|angle|aspect|phase|^wd\b", re.I)
 
 
@@ -35,6 +37,11 @@ def _is_angle(name: str, readings: np.ndarray) -> bool:
     turns, named = (readings - start) / length, bool(_BEARING.search(name))
     if turns.min() < -1e-3 or turns.max() > 1 + 1e-3:
         return False
+    points = np.unique(turns % 1)
+    if 6 < len(points) < 40 and any(
+        is_whole((points * it).round(6)) for it in COMPASS_POINTS if len(points) > 0.75 * it
+    ):
+        return True
     if named:
         return bool(np.ptp(turns) > 0.85)
     low, high = np.mean((turns > 0) & (turns < SEAM)), np.mean(turns > 1 - SEAM)
@@ -108,6 +115,8 @@ def read_kinds(series: Series, given: Mapping[str, Kind] | None = None) -> dict[
                 raise InputError(f"`kinds` makes {name!r} {kind!r}, but {why}. Change its kind.")
         elif is_text:
             kinds[name] = "binary" if len(np.unique(readings)) == 2 else "category"
+        elif (series.units or {}).get(name) == BEARING and name not in changed:
+            kinds[name] = "angle"
         else:
             kinds[name] = "continuous" if name in changed else _read(name, readings)
     return kinds

@@ -1,27 +1,29 @@
 """A nonlinear fit to one design: the search, its gaps by stochastic EM, and what it found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 
+from lagwise.confounding.result import Drivers
 from lagwise.core.knowledge import Knowledge
 from lagwise.nonlinear.additive import Additive
 from lagwise.nonlinear.coded import Coded
 from lagwise.nonlinear.finishing import Finished, finish
 from lagwise.nonlinear.gaps import GapSampler
-from lagwise.nonlinear.search import CurvedRegressions, search_graph
+from lagwise.nonlinear.search import CurvedRegressions, is_crowded, search_graph
 from lagwise.nonlinear.selection import Chosen
 from lagwise.nonlinear.shapes import Shape, shape_of
 from lagwise.nonlinear.tables import TabledEquation, tabulate
 from lagwise.regression.density import Noise
 from lagwise.regression.design import NEARLY_COMPLETE, Design
-from lagwise.regression.fit import LinearFit
+from lagwise.regression.fit import Graph, LinearFit
 from lagwise.regression.graph_search import GraphSearch
 from lagwise.regression.moments import by_lag
 
 # Judgements of how much EM is enough.
-MOST_DRAWS = 3
+MOST_DRAWS, POOL_ROWS = 3, 6_000  # that are fitted together
 AS_GOOD_AS_COMPLETE = 0.98  # the `Design.share` at which the first draws will do
 SWEEPS = 6  # between two searches
 
@@ -36,6 +38,8 @@ class CurvedFit(LinearFit):
         By (lag, effect, cause).
     scores
         rows x variables: the slope of each log-likelihood in its first predictor.
+    crowded
+        Whether the equations have so many terms that the search was cut short.
     """
 
     order: np.ndarray
@@ -43,6 +47,16 @@ class CurvedFit(LinearFit):
     equations: tuple[TabledEquation, ...]
     shapes: dict[tuple[int, int, int], Shape]
     scores: np.ndarray
+    crowded: bool
+    drivers: Drivers | None = None
+
+    @property
+    def graph(self) -> Graph:
+        return self.drivers or self
+
+    def rearranged(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
+        drivers = self.drivers and self.drivers.rearranged(change)
+        return replace(super().rearranged(change), drivers=drivers)
 
 
 def known_names(data: Coded) -> list[str]:
@@ -66,7 +80,8 @@ def learn(
     data: Coded, design: Design, knowledge: Knowledge, rng: np.random.Generator
 ) -> tuple[CurvedFit, Design]:
     """Fit a `first_design`, as `fit_through_gaps` does a linear model. Returns the last of each."""
-    draws = design.values.reshape(-1, *data.values.shape)[:MOST_DRAWS]
+    n_draws = int(np.clip(POOL_ROWS // design.n_rows, 1, MOST_DRAWS))
+    draws = design.values.reshape(-1, *data.values.shape)[:n_draws]
     draws = np.stack([it.nearest(draws[..., at]) for at, it in enumerate(data.columns)], axis=-1)
     stages = [design.shares]
     if design.shares is not None:
@@ -84,6 +99,8 @@ def learn(
         regressions = CurvedRegressions(design, data.columns, [it.fit.terms for it in found])
         search = search_graph(regressions, knowledge, search)
         found = _finished(search, regressions)
+        if is_crowded(search):
+            break
     assert search is not None
     return _summary(data, search, found), design
 
@@ -128,4 +145,5 @@ def _summary(data: Coded, search: GraphSearch, found: list[Finished]) -> CurvedF
         equations,
         shapes,
         np.transpose([it.fit.scores[0] for it in found]),
+        is_crowded(search),
     )

@@ -29,6 +29,7 @@ from lagwise.regression.reversal import Equation, shape_gain
 from lagwise.regression.selection import Selection
 
 MOST_CLOSURES = 4  # a limit on cost; with one leak shut, a fainter one may show
+CROWDED = 12  # a judgement: terms an equation, past which more search is not worth its time
 ONE_SIDED = 2.0  # a judgement: the ratio of a link's evidence in its two directions that orders it
 
 
@@ -127,6 +128,13 @@ def _first_order(
     return causal_order(np.transpose(innovations), knowledge.allowed[0], ahead)
 
 
+def is_crowded(search: GraphSearch) -> bool:
+    """Whether the equations approximate more than they describe. No direction is then a finding."""
+    return bool(
+        np.mean([len(cast(Chosen, it.terms).fit.terms) for it in search.equations]) > CROWDED
+    )
+
+
 def _shut_leaks(search: GraphSearch, regressions: CurvedRegressions) -> None:
     for _ in range(MOST_CLOSURES):
         found = leaking_pairs([cast(Chosen, it.terms).fit for it in search.equations])
@@ -145,6 +153,7 @@ def search_graph(
     order = _first_order(regressions, knowledge, penalties) if start is None else start.order
     search = GraphSearch(design, knowledge, order, penalties, start=kept, regressions=regressions)
     _shut_leaks(search, regressions)
-    search.settle()
-    _shut_leaks(search, regressions)
+    if not is_crowded(search):
+        search.settle()
+        _shut_leaks(search, regressions)
     return search

@@ -25,7 +25,7 @@ IMPROVEMENT = 1e-3  # a smaller gain is rounding error
 ROWS_A_COLUMN = 5  # a judgement: with fewer, an equation fits its noise
 # Limits on cost.
 MOST_TRIALS = 3  # of each sort of move, before it is given up
-MOST_TERMS = 40
+MOST_TERMS = 24
 
 
 @dataclass(frozen=True, eq=False)
