@@ -70,12 +70,20 @@ def _items(setting: Setting) -> Schema | None:
     return next((it.get("items", {}) for it in lists), None)
 
 
+def _takes_pairs(setting: Setting) -> bool:
+    """Whether it maps names to words."""
+    values = (it.get("additionalProperties", {}) for it in alternatives(setting.schema))
+    return any("enum" in it for it in values)
+
+
 def _flag_of(setting: Setting) -> dict[str, Any]:
     """A list is several words, and a list of lists is a flag given several times."""
     items, help = _items(setting), setting.help.replace("%", "%%")
     if items is not None and items.get("type") == "array":
         help += " Give one as words after the flag, and repeat the flag for the next."
         return {"help": help, "nargs": "+", "action": "append", "metavar": "NAME"}
+    if _takes_pairs(setting):
+        return {"help": help, "nargs": "+", "action": "extend", "metavar": "COLUMN=VALUE"}
     if setting.default is not None and not setting.required:
         help += f" (default: {str(setting.default).replace('%', '%%')})"
     if items is not None:
@@ -101,6 +109,10 @@ def _typed(words: Any, schema: Schema) -> Any:
 
 
 def _value(setting: Setting, words: Any) -> Any:
+    if _takes_pairs(setting):
+        if bare := [it for it in words if "=" not in it]:
+            raise InputError(f"`{setting.name}` takes COLUMN=VALUE, not {bare[0]!r}.")
+        return dict(it.rsplit("=", 1) for it in words)
     alone = words
     while isinstance(alone, list) and len(alone) == 1:
         alone = alone[0]

@@ -120,7 +120,8 @@ def test_a_forecast_stays_finite_far_past_the_range_seen():
     table = pd.DataFrame({"x": x, "n": rng.poisson(np.exp(np.roll(x, 1)))})
     model = lw.discover(table)
     table.loc[995:, "x"] = 2.5, 3.0, 3.5, 4.0, 4.5
-    ahead = model.forecast(table, 200)
+    with pytest.warns(UserWarning, match="outside the fitted range"):
+        ahead = model.forecast(table, 200)
     assert ahead[["mean", "low", "high"]].abs().max(axis=None) < 30
 
 
@@ -146,3 +147,37 @@ def test_it_is_saved_bootstrapped_checked_and_reported(model, table, tmp_path):
     assert all(found.probabilities().loc[it] == 1 for it in TRUE)
     lw.write_results(tmp_path, table, loaded, replicates=found.replicates)
     assert "wind → smoke at lag 1: angle" in (tmp_path / "report.html").read_text()
+
+
+def test_a_total_effect_goes_through_a_category_however_it_is_spelt():
+    rng = np.random.default_rng(0)
+    price = rng.normal(size=3000)
+    mode = np.digitize(np.roll(price, 1) + rng.logistic(size=3000) / 2, [-0.7, 0.7])
+    cost = np.array([0.0, 1.0, 3.0])[np.roll(mode, 1)] + 0.3 * rng.normal(size=3000)
+    true = np.polyfit(np.roll(price, 2), cost, 1)[0]  # the mean slope, as the price is Gaussian
+    for labels in ("abc", "cab"):
+        table = pd.DataFrame({"price": price, "mode": np.array(list(labels))[mode], "cost": cost})
+        effects = lw.NonlinearVAR(lags=1).fit(table).total_effects(3)
+        assert effects[["cause", "effect", "lag"]].values.tolist() == [["price", "cost", 2]]
+        assert effects["total"].item() == pytest.approx(true, rel=0.15)
+
+
+def test_a_count_is_forecast_at_a_new_subjects_rate_and_along_its_trend():
+    rng = np.random.default_rng(0)
+    subjects = [rng.poisson(rate, (150, 2)) for rate in np.linspace(2, 5, 8)]
+    ahead = lw.NonlinearVAR().fit(subjects).forecast(rng.poisson(11, (150, 2)), 1)
+    np.testing.assert_allclose(ahead["mean"], 11, rtol=0.2)
+    rising = rng.poisson(np.linspace([2, 2], [18, 18], 800))
+    ahead = lw.NonlinearVAR().fit(rising).forecast(rising, 200)
+    np.testing.assert_allclose(ahead["mean"].iloc[-2:], 22, rtol=0.1)
+
+
+def test_a_switch_with_a_cycle_is_checked_and_long_codes_stay_apart():
+    rng = np.random.default_rng(0)
+    times = pd.date_range("2024-01-01", periods=1200, freq="h")
+    chance = expit(2 * np.sin(2 * np.pi * times.hour.to_numpy() / 24))
+    codes = rng.choice([2024001, 2024002], 1200)
+    table = pd.DataFrame({"on": 1 * (rng.random(1200) < chance), "code": codes}, times)
+    model = lw.discover(table)
+    assert "doubtful" not in set(lw.check_assumptions(model, table)["verdict"])
+    assert (model.impute(table).to_numpy() == table.to_numpy()).all()

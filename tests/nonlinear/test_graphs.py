@@ -173,3 +173,61 @@ def test_remarks_are_left_out_and_a_timetable_has_no_cause():
     table["shift"] = np.resize(["early", "late", "night", "rest"], 500)
     model = lw.discover(table)
     assert list(model.left_out_) == ["remark"] and edges(model) == {("x", "y", 1)}
+
+
+def test_a_table_may_hold_only_switches_or_only_text():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(1 * (rng.random((800, 3)) < 0.4), columns=list("abc"))
+    table["b"] = 1 * (rng.random(800) < 0.2 + 0.5 * table["a"].shift())
+    for each in (table, table.replace({0: "shut", 1: "open"})):
+        assert edges(lw.discover(each)) == {("a", "b", 1)}
+
+
+def test_text_that_is_left_out_does_not_decide_the_model():
+    table = pair(lambda x: 0.5 * x, n_steps=400).assign(station="Vienna")
+    model = lw.discover(table)
+    assert not isinstance(model, lw.NonlinearVAR) and list(model.left_out_) == ["station"]
+    assert len(model.forecast(table, 2)) == 6 and len(lw.check_assumptions(model, table))
+
+
+def test_subjects_with_their_own_shares_of_levels_are_not_linked_by_them():
+    rng = np.random.default_rng(0)
+    recordings = [
+        pd.DataFrame({it: rng.choice(list("xyz"), 200, p=rng.dirichlet([2] * 3)) for it in "ab"})
+        for _ in range(6)
+    ]
+    model = lw.discover(recordings)
+    assert edges(model) == set() and set(model.adjustments_["kind"]) == {"recording"}
+    ahead = model.forecast(recordings[2], 1).iloc[0]
+    assert ahead["mean"] == pytest.approx((recordings[2]["a"] == ahead["state"]).mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_rain_at_all_acts_on_a_count_within_the_step(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"heat": slow(rng, 1500), "rain": rng.gamma(0.8, 5, 1500)})
+    table["rain"] *= rng.random(1500) < 0.4
+    table["visits"] = rng.poisson(np.exp(2.5 + 0.15 * table["heat"] - 0.5 * (table["rain"] > 0)))
+    assert edges(lw.discover(table, 2)) == {("heat", "visits", 0), ("rain", "visits", 0)}
+
+
+def test_points_of_the_compass_are_an_angle():
+    rng = np.random.default_rng(0)
+    points = rng.integers(8, size=600)
+    wind = np.array(["N", "NE", "E", "SE", "S", "SW", "W", "NW"])[points]
+    smoke = np.cos(np.roll(points, 1) * np.pi / 4) + rng.normal(size=600)
+    model = lw.discover(table := pd.DataFrame({"wind": wind, "smoke": smoke}))
+    assert model.edges_[["cause", "effect", "shape"]].values.tolist() == [
+        ["wind", "smoke", "angle"]
+    ]
+    assert len(model.forecast(table[table["wind"] == "N"].reset_index(drop=True), 1)) == 2
+
+
+def test_a_rare_alarm_survives_the_thinning_of_a_long_record(monkeypatch):
+    monkeypatch.setattr("lagwise.nonlinear.coded.MOST_ROWS", 2000)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"alarm": 0, "flow": rng.normal(size=8000)})
+    table.loc[2000 + rng.choice(900, 20, replace=False), "alarm"] = 1
+    table["flow"] += 3 * table["alarm"].shift(fill_value=0)
+    model = lw.NonlinearVAR(lags=1, adjust=False).fit(table)
+    assert model.n_rows_ < 3000 and edges(model) == {("alarm", "flow", 1)}

@@ -42,6 +42,12 @@ def test_a_column_shows_its_kind(kind, draw):
     assert set(read_kinds(as_series(table)).values()) == {kind}
 
 
+def test_a_name_makes_an_angle_only_as_a_whole_word():
+    values = np.random.default_rng(0).uniform(15, 335, 500)
+    table = pd.DataFrame({"direct_sales": values, "EWR_wind_dir": values[::-1]})
+    assert list(read_kinds(as_series(table)).values()) == ["continuous", "angle"]
+
+
 def test_a_code_for_no_reading_does_not_hide_a_kind():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"calls": rng.poisson(2, 800), "wind": rng.uniform(0, 360, 800)})

@@ -96,7 +96,7 @@ class Shocks:
     def of(cls, values: np.ndarray, bounds: np.ndarray, far: np.ndarray) -> "Shocks | None":
         """Fitted without the `far` readings. None if the rows are too few to tell."""
         rows, size = window_rows(bounds, LAGS), values.shape[1]
-        if size > MOST_VARIABLES or len(rows) < ROWS_A_TERM * LAGS * size:
+        if not 0 < size <= MOST_VARIABLES or len(rows) < ROWS_A_TERM * LAGS * size:
             return None
         hidden = far | np.isnan(values)
         usual = np.where(hidden, np.nan, values)

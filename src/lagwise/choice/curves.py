@@ -13,6 +13,7 @@ from lagwise.choice.request import Choice, Request, row_of
 from lagwise.core.errors import InputError
 from lagwise.core.series import Series
 from lagwise.estimator.linear import LinearModel
+from lagwise.estimator.preparation import useless_columns
 from lagwise.estimator.regression import RegressionModel
 from lagwise.nonlinear.additive import Additive
 from lagwise.nonlinear.estimator import MOST_VARIABLES, NonlinearVAR
@@ -38,10 +39,12 @@ FEWEST_ROWS = 20  # on which two models are compared
 
 def discrete_columns(model: NonlinearVAR, series: Series) -> list[str]:
     """Those that a linear equation does not suit. A switch that is set by hand needs none."""
-    kinds = read_kinds(series, model.kinds)
+    kinds = {name: it for name, it in read_kinds(series, model.kinds).items() if it != "continuous"}
+    for name in useless_columns(series) if kinds else ():
+        kinds.pop(name, None)
     switches = [it for it in kinds if kinds[it] == "binary" and it not in series.categories]
     inputs = Inputs.of(series.select(switches)).names if switches else frozenset()
-    return [name for name, kind in kinds.items() if kind != "continuous" and name not in inputs]
+    return [name for name in kinds if name not in inputs]
 
 
 def _residuals(model: RegressionModel, series: Series, names: list[str]) -> np.ndarray:

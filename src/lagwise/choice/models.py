@@ -28,7 +28,7 @@ def _only(model: RegressionModel, reason: str) -> Choice[RegressionModel]:
 def _steady(request: Request, data: Any) -> tuple[Choice[RegressionModel], Adjusted]:
     """The best model with one graph for all times, and the table as it was adjusted."""
     curved, free = request.build(NonlinearVAR), request.build(StructuralVAR)
-    wide = len(data.variables) > MOST_VARIABLES and not (data.categories or curved.kinds)
+    wide = len(data.variables) > MOST_VARIABLES and not curved.kinds
     if request.models == {"nonlinear"} or ("nonlinear" in request.models and not wide):
         adjusted = curved.choose_adjustments(data)
         if request.models == {"nonlinear"}:
@@ -57,9 +57,8 @@ def _changing(
     steady = choice.model
     if "regimes" not in request.models:
         return choice
-    lines = "svar" in request.models and set(getattr(steady, "kinds_", {}).values()) <= {
-        "continuous"
-    }
+    kinds = {getattr(steady, "kinds_", {}).get(it, "continuous") for it in steady.modelled}
+    lines = "svar" in request.models and kinds == {"continuous"}
     model = with_regimes(steady, adjusted, request.build(StructuralVAR) if lines else None)
     if model is None:
         return choice

@@ -127,6 +127,8 @@ def alternatives(schema: Schema) -> list[Schema]:
 def _in_words(form: Schema) -> str:
     if "enum" in form:
         return "one of " * (len(form["enum"]) > 1) + quoted(form["enum"])
+    if "enum" in (values := form.get("additionalProperties") or {}):
+        return f"a mapping of names to {_in_words(values)}"
     bounds = [f"{words} {form[key]:,}" for key, words in _BOUNDS.items() if key in form]
     return " ".join([_KINDS[form["type"]], " and ".join(bounds)]).strip()
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from lagwise.core.edges import EDGE
-from lagwise.core.errors import InputError, check_count, check_share
+from lagwise.core.errors import InputError, check_share
 from lagwise.core.threads import one_thread
 from lagwise.estimator.base import Estimator
 from lagwise.estimator.continuous import ContinuousModel
-from lagwise.inference.effects import effect_table, total_effects
+from lagwise.inference.effects import effect_table, total_effects, without_push
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,18 +159,19 @@ class Bootstrap:
         """
         if not self.model.traits.has_effects:
             raise InputError("Total effects need a linear model.")
-        check_count("horizon", horizon, 0)
         check_share("level", level)
         names = pd.Index(self.model.variables_)
         model = cast(ContinuousModel, self.model)
         matrices = model.adjacency_matrices_
-        effects = total_effects(matrices, horizon) * model.has_total_effect
+        effects = without_push(model.impulse_responses(horizon))
+        # Refits keep only mean slopes, so for curves they give the spread and not the centre.
+        shift = (effects - total_effects(matrices, horizon))[effects != 0]
         draws = np.zeros((self._n_fits(), np.count_nonzero(effects)))
         for draw, (_, terms) in zip(draws, self._terms().groupby("replicate"), strict=False):
             refit = np.zeros_like(matrices)
             rows, columns = names.get_indexer(terms["effect"]), names.get_indexer(terms["cause"])
             refit[terms["lag"], rows, columns] = terms["weight"]
-            draw[:] = total_effects(refit, horizon)[effects != 0]
+            draw[:] = total_effects(refit, horizon)[effects != 0] + shift
         low, high = _interval(draws, level)
         return effect_table(effects, names, low=low, high=high)
 

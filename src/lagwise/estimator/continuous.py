@@ -87,6 +87,10 @@ class ContinuousModel(Estimator):
         [0.  0.8 0.  0. ]
         """
         self.require_fit()
+        effects.check_horizon(horizon, len(self.variables_))
+        return self._responses(horizon)
+
+    def _responses(self, horizon: int) -> np.ndarray:
         return effects.impulse_responses(self.adjacency_matrices_, horizon)
 
     @one_thread()
@@ -114,9 +118,7 @@ class ContinuousModel(Estimator):
           cause effect  lag  total  direct  cumulative
         0    x0     x1    1    0.8     0.8         0.8
         """
-        self.require_fit()
-        totals = effects.total_effects(self.adjacency_matrices_, horizon)
-        totals *= self.has_total_effect
+        totals = effects.without_push(self.impulse_responses(horizon))
         direct = np.zeros_like(totals)
         direct[: len(self.adjacency_matrices_)] = self.adjacency_matrices_[: horizon + 1]
         return effects.effect_table(totals, self.variables_, direct=direct[totals != 0])
@@ -240,6 +242,7 @@ class ContinuousModel(Estimator):
                 f"The forecast takes the latest outliers of {names} as gaps.", stacklevel=3
             )
         _warn_of_no_level(believed)
+        self._warn_of_start(believed.ahead(self.lags_, 0).series)
         rng = np.random.default_rng(random_state)
         return forecasts.forecast(self.equations, believed, steps, level, rng)
 
@@ -289,6 +292,9 @@ class ContinuousModel(Estimator):
         """`[effect, cause]`."""
         ordered = ~np.isin(self.variables_, self.unordered)
         return ordered[:, None] & ordered
+
+    def _warn_of_start(self, recent: Series) -> None:
+        """Of the adjusted rows from which a forecast starts, if the model has any doubt."""
 
     def _residuals(self, series: Series) -> np.ndarray:
         return self.equations.along(series).residuals(series.values, series.bounds)

@@ -1,6 +1,6 @@
 """From an adjusted series, through the guards, to the columns that a linear model is fitted to."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +9,14 @@ from lagwise.adjust.outliers import Outliers
 from lagwise.core.edges import outlier_table
 from lagwise.core.errors import InputError, quoted
 from lagwise.core.series import Series
-from lagwise.regression.guards.limits import check_rows, check_shape, count_windows
+from lagwise.regression.guards.limits import MOST_LEVELS, check_rows, check_shape, count_windows
 from lagwise.regression.guards.prepared import Prepared
 from lagwise.regression.guards.redundancy import find_combination, find_copy
 from lagwise.regression.guards.rows import defined_rows
 from lagwise.regression.guards.stationarity import Drift, find_drifts, find_explosions
 
 FEWEST_READINGS = 20
+ROWS_A_LEVEL = 5  # a judgement: text with fewer is a name or a remark, and no category
 
 
 def _why_useless(readings: np.ndarray, fewest: int) -> str | None:
@@ -26,6 +27,18 @@ def _why_useless(readings: np.ndarray, fewest: int) -> str | None:
     if different > 2:
         return None
     return "it is constant" + f" in all but {different} of its readings" * (different > 0)
+
+
+def useless_columns(series: Series) -> dict[str, str]:
+    """The reason for each column that no model can use."""
+    fewest, reasons = min(max(FEWEST_READINGS, 2 * len(series.variables)), series.n_steps // 2), {}
+    most_levels = max(min(MOST_LEVELS, series.n_steps // ROWS_A_LEVEL), 2)
+    for name, column in zip(series.variables, series.values.T, strict=True):
+        if reason := _why_useless(readings := column[~np.isnan(column)], fewest):
+            reasons[name] = reason
+        elif name in series.categories and (count := len(np.unique(readings))) > most_levels:
+            reasons[name] = f"its {count:,} different values are too many for a category"
+    return reasons
 
 
 def _standardise(column: np.ndarray, readings: np.ndarray) -> tuple[float, float]:
@@ -79,22 +92,17 @@ def prepare(
     *,
     check_stationarity: bool = True,
     adjusts: Collection[str] = (),
-    unusable: Mapping[str, str] | None = None,
     spared: Collection[str] = (),
 ) -> Prepared:
     """Run the guards for a model of `lags` lags. What passes them does not depend on `lags`.
 
-    `adjusts` are the kinds of adjustment that were considered for `series`. `unusable` has the
-    reason for each column to leave out, and `spared` ones can neither be outliers nor drift.
+    `adjusts` are the kinds of adjustment that were considered for `series`. The `spared`
+    columns can neither be outliers nor drift.
     """
     if (defined := defined_rows(series)) is not None:
         series = series.take(defined)
     check_shape(series, lags)
-    fewest = min(max(FEWEST_READINGS, 2 * len(series.variables)), series.n_steps // 2)
-    columns, left_out = np.array(series.values.T, order="C"), dict(unusable or {})
-    for name, column in zip(series.variables, columns, strict=True):
-        if reason := _why_useless(column[~np.isnan(column)], fewest):
-            left_out[name] = reason
+    columns, left_out = np.array(series.values.T, order="C"), useless_columns(series)
     names = [name for name in series.variables if name not in left_out]
     if not names:
         name, reason = next(iter(left_out.items()))

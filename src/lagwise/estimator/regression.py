@@ -25,7 +25,7 @@ from lagwise.estimator.contradictions import (
     turned,
 )
 from lagwise.estimator.learnt import Learnt
-from lagwise.estimator.preparation import prepare
+from lagwise.estimator.preparation import prepare, useless_columns
 from lagwise.regression.delays import Delay, as_layers, horizon_of
 from lagwise.regression.design import Design
 from lagwise.regression.fit import LinearFit
@@ -117,6 +117,13 @@ class RegressionModel(ContinuousModel):
     def _adjustable(self, series: Series) -> list[str]:
         check_shape(series, self._orders()[0])
         return super()._adjustable(series)
+
+    def _check_kinds(self, series: Series) -> None:
+        """Text that is left out, such as a station's name, does no harm."""
+        if series.categories:
+            idle = getattr(self, "left_out_", None) or useless_columns(series)
+            text = {name: it for name, it in series.categories.items() if name not in idle}
+            super()._check_kinds(replace(series, categories=text))
 
     def prepared(self, series: Series, lags: int) -> Prepared:
         """The adjusted `series` after this model's guards."""

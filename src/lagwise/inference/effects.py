@@ -11,21 +11,27 @@ from lagwise.core.errors import check_count
 from lagwise.inference.limits import check_cells
 
 
+def check_horizon(horizon: int, size: int) -> None:
+    check_count("horizon", horizon, 0)
+    check_cells("horizon", horizon, size**2)
+
+
 def impulse_responses(matrices: np.ndarray, horizon: int) -> np.ndarray:
     """`[step, effect, cause]`, under `matrices[lag, effect, cause]`."""
-    check_count("horizon", horizon, 0)
-    check_cells("horizon", horizon, matrices[0].size)
     dynamics, size = LinearDynamics(matrices, 0.0), len(matrices[0])
     pushes = np.zeros((size, horizon + 1, size))
     pushes[:, 0] = np.eye(size)
     return dynamics.simulate(np.zeros((size, dynamics.lags, size)), pushes).transpose(1, 2, 0)
 
 
+def without_push(responses: np.ndarray) -> np.ndarray:
+    """The total effects: the `responses` to a push, less the push itself."""
+    np.fill_diagonal(responses[0], 0)
+    return responses
+
+
 def total_effects(matrices: np.ndarray, horizon: int) -> np.ndarray:
-    """The impulse responses without the push itself."""
-    effects = impulse_responses(matrices, horizon)
-    np.fill_diagonal(effects[0], 0)
-    return effects
+    return without_push(impulse_responses(matrices, horizon))
 
 
 def effect_table(effects: np.ndarray, names: Sequence[str], **more: np.ndarray) -> pd.DataFrame:

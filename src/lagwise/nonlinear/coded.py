@@ -1,29 +1,22 @@
 """From an adjusted series to the coded values that a nonlinear model is fitted to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from lagwise.adjust.baseline import Baseline
 from lagwise.core.series import Series
 from lagwise.nonlinear.columns import Column
+from lagwise.nonlinear.known import Known, baselines_of
 from lagwise.regression.guards.prepared import Prepared
+from lagwise.regression.guards.rows import defined_rows
 from lagwise.regression.moments import Moments
 
 # Limits on cost.
 MOST_ROWS, MOST_CELLS = 50_000, 2_000_000
 RUN_LENGTH = 1_000  # of the evenly spaced runs that stand for a longer record
-
-
-def baselines_of(series: Series) -> np.ndarray:
-    """steps x variables: what was subtracted from `series` for its cycles, drifts and means."""
-    total = np.zeros(series.values.shape)
-    for transform in series.transforms:
-        if isinstance(transform, Baseline):
-            total = transform.invert(total, series)
-    return total
+RARE, RARE_RUNS = 0.01, 20  # the share of the rows, and the runs that are added for such a column
 
 
 def coded_values(
@@ -37,15 +30,32 @@ def coded_values(
     return np.stack(list(parts), axis=-1)
 
 
-def evenly_spaced_runs(bounds: np.ndarray, most_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """About `most_rows` rows from all over a record, and the bounds of their unbroken runs."""
+def evenly_spaced_runs(
+    bounds: np.ndarray, most_rows: int, wanted: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """About `most_rows` rows from all over a record, and the bounds of their unbroken runs.
+
+    The runs that hold the `wanted` rows are among them.
+    """
     n_steps = bounds[-1]
     if n_steps <= most_rows:
         return np.arange(n_steps), bounds
     runs, share = np.arange(n_steps) // RUN_LENGTH, most_rows / n_steps
-    rows = np.flatnonzero(np.ceil((runs + 1) * share) > np.ceil(runs * share))
+    taken = np.ceil((runs + 1) * share) > np.ceil(runs * share)
+    rows = np.flatnonzero(taken if wanted is None else taken | np.isin(runs, runs[wanted]))
     starts = (np.diff(rows, prepend=-2) > 1) | np.isin(rows, bounds)
     return rows, np.append(np.flatnonzero(starts), len(rows))
+
+
+def _rare_rows(values: np.ndarray) -> np.ndarray:
+    """Some rows of each rare event or reading, which a part of the record might lack."""
+    rows = []
+    for column in values.T:
+        seen = np.flatnonzero(~np.isnan(column))
+        unusual = seen[column[seen] != np.median(column[seen])]
+        if len(unusual) < RARE * len(column):
+            rows += unusual[:: len(unusual) // RARE_RUNS + 1].tolist()
+    return np.array(rows, dtype=int)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,53 +66,46 @@ class Coded(Prepared):
     ----------
     rows
         Those of the series that it has.
-    known
-        steps x baselines, each over its `known_scale`. These series have no equation, but may act
-        in any: a count keeps its cycle, and an effect may depend on the time of year.
-    known_places
-        The column whose baseline each one is.
+    known, known_values
+        The series that have no equation, and their values on those rows.
     """
 
     columns: tuple[Column, ...]
     rows: np.ndarray
-    known: np.ndarray
-    known_places: np.ndarray
-    known_scale: np.ndarray
+    known: Known
+    known_values: np.ndarray
 
     @classmethod
     def of(
-        cls,
-        data: Prepared,
-        columns: Sequence[Column],
-        baselines: np.ndarray,
-        defined: np.ndarray | None,
+        cls, data: Prepared, series: Series, columns: Sequence[Column], adjusts: Collection[str]
     ) -> "Coded":
-        """`baselines` are those of the series, of whose rows `data` has the `defined`, or all."""
+        """From the `data` that the guards made of the adjusted `series`, and all its `columns`."""
+        origins = np.arange(series.n_steps) if (rows := defined_rows(series)) is None else rows
+        series = series.select(data.names)
         columns = tuple(
             replace(column, centre=centre, scale=scale) if column.kind == "continuous" else column
-            for column, centre, scale in zip(columns, data.centre, data.scale, strict=True)
+            for column, centre, scale in zip(
+                (columns[it] for it in data.kept), data.centre, data.scale, strict=True
+            )
         )
-        most_rows = min(MOST_ROWS, MOST_CELLS // len(columns))
-        rows, bounds = evenly_spaced_runs(data.bounds, most_rows)
-        notes = data.notes
-        if len(rows) < len(data.values):
+        readings = data.centre + data.scale * data.values
+        values = coded_values(columns, readings, baselines_of(series)[origins])
+        most_rows, notes = min(MOST_ROWS, MOST_CELLS // len(columns)), data.notes
+        rare = _rare_rows(values) if len(values) > most_rows else None
+        rows, bounds = evenly_spaced_runs(data.bounds, most_rows, rare)
+        if len(rows) < len(values):
             notes += (f"To save time, {len(rows):,} rows from all over the data were fitted.",)
-        origins = rows if defined is None else defined[rows]
-        spread = (baselines := baselines[origins][:, data.kept]).std(axis=0)
-        places = np.flatnonzero(spread > 1e-6 * data.scale)
+        known = Known.of(series, columns, adjusts)
         changes = {
-            "values": coded_values(
-                columns, data.centre + data.scale * data.values[rows], baselines
-            ),
+            "values": values[rows],
             "bounds": bounds,
             "centre": np.array([it.centre for it in columns]),
             "scale": np.array([it.scale for it in columns]),
             "notes": notes,
             "columns": columns,
-            "rows": origins,
-            "known": baselines[:, places] / spread[places],
-            "known_places": places,
-            "known_scale": spread[places],
+            "rows": origins[rows],
+            "known": known,
+            "known_values": known.along(series)[origins[rows]],
         }
         return cls(**{name: getattr(data, name) for name in data.__dataclass_fields__} | changes)
 

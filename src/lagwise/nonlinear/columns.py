@@ -48,7 +48,9 @@ class Column:
             start, length = full_turn(readings)
             return cls(name, kind, start, length / (2 * np.pi))
         if kind == "amount":
-            return cls(name, kind, scale=float(readings.sum() / np.count_nonzero(readings)))
+            return cls(
+                name, kind, scale=float(readings.sum() / max(np.count_nonzero(readings), 1)) or 1.0
+            )
         (low, high), whole = (readings.min(), readings.max()), is_whole(readings)
         if kind == "continuous" and whole and len(np.unique(readings)) <= FEW_RATINGS:
             return cls(name, kind, whole=True, limits=(low, high))
@@ -67,7 +69,7 @@ class Column:
     @property
     def level_names(self) -> tuple[str, ...]:
         levels = () if self.levels is None else self.levels.tolist()
-        return tuple(self.labels[int(it)] if self.labels else f"{it:g}" for it in levels)
+        return tuple(self.labels[int(it)] if self.labels else f"{it:.15g}" for it in levels)
 
     def coded(self, readings: np.ndarray) -> np.ndarray:
         if self.levels is None:

@@ -1,9 +1,10 @@
 """Hidden drivers, judged on what the curves leave.
 
-The rule sees each equation's mean slopes as its lines, and all else that it explains as one further
-term. Categories and angles have no lines, so their own equations are not judged.
+The rule sees each equation's mean slopes as its lines, and each of its other terms as a further
+column. Categories and angles have no lines, so their own equations are not judged.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,42 +15,63 @@ from lagwise.confounding.result import Drivers
 from lagwise.core.graphs import add_edge, reachable
 from lagwise.core.knowledge import Knowledge
 from lagwise.nonlinear.coded import Coded
-from lagwise.nonlinear.finishing import Finished
 from lagwise.nonlinear.fitted import Fitted
 from lagwise.nonlinear.learning import CurvedFit
+from lagwise.nonlinear.terms import Term
 from lagwise.regression.design import Design
+from lagwise.regression.moments import by_lag
 
-# Set on simulations: of the noise, that a curve must save to stand beside a driver. One with skewed
-# noise bends the links that it makes.
+# Set on simulations: of the noise, that a bend must save against a background of drivers, times
+# its inflation. Skewed drivers bend the links that they make.
 CURVED_SHARE = 0.03
-NOTHING = 1e-3  # standard deviations
+
+Bend = tuple[int, Term]
 
 
-def _bend(found: Finished, parent: int) -> float:
-    """What the terms of `parent` add to a line of it, in twice the log-likelihood."""
-    fit = found.fit
-    straight = fit.without(parent) | {fit.screen.library.simplest(parent)}
-    return Fitted(fit.screen, fit.values, fit.estimate.law, straight, fit).deviance - fit.deviance
+def _column(fit: Fitted, term: Term, lined: set[int]) -> np.ndarray:
+    """What `term` adds on each row beyond lines of its `lined` parents, at a deviation of 1."""
+    library, weights = fit.screen.library, fit.estimate.weights[fit.span(term)]
+    added = weights[:, np.abs(weights).sum(axis=0).argmax()] @ library.columns_of(term)
+    lines = library.columns(Term((it,)) for it in term.parents if it in lined).T
+    added -= lines @ np.linalg.lstsq(lines, added)[0]
+    return added / (added.std() or 1)
 
 
-def _straightened(design: Design, fit: CurvedFit, members: np.ndarray) -> tuple[Design, np.ndarray]:
-    """The standardised design of `members`, and which of its further terms each of them has."""
+def _straightened(design: Design, fit: CurvedFit, members: np.ndarray) -> tuple[Design, list[Bend]]:
+    """The standardised design of `members`, and whose term each of its further columns is."""
     block: Any = ..., members[:, None], members
+    lined = set((design.size * np.arange(design.lags + 1)[:, None] + members).ravel().tolist())
+    bends = [
+        (effect, term)
+        for effect in members.tolist()
+        for term in fit.found[effect].fit.ordered
+        if term != Term(term.parents[:1]) or term.parents[0] not in lined
+    ]
+    columns, values = np.zeros((len(design.values), len(bends))), design.values[:, members]
+    for column, (effect, term) in zip(columns.T, bends, strict=True):
+        column[design.rows] = _column(fit.found[effect].fit, term, lined)
     part = replace(
         design,
-        values=design.values[:, members],
-        terms=(),
+        values=(values - values.mean(axis=0)) / values.std(axis=0),
+        terms=(columns,),
         shares=None if design.shares is None else design.shares[block],
         delays=None if design.delays is None else design.delays[:, members],
     )
-    means = np.transpose([fit.found[it].law.mean(fit.found[it].fit.predictors) for it in members])
-    centre, scale = part.values.mean(axis=0), part.values.std(axis=0)
-    lines = part.values[part.rows] - part.residuals(fit.matrices[block], 0 * centre)
-    rest = np.zeros(part.values.shape)
-    rest[part.rows] = (means - lines - (means - lines).mean(axis=0)) / scale
-    has_more = rest.std(axis=0) > NOTHING
-    part = replace(part, values=(part.values - centre) / scale, terms=(rest[:, has_more],))
-    return part, np.eye(len(members))[:, has_more]
+    return part, bends
+
+
+def _uses(design: Design, bends: Iterable[Bend]) -> np.ndarray:
+    """`[layer, effect, cause]`: the lagged values in these bends."""
+    uses = np.zeros((design.size, design.lag_table.size), dtype=bool)
+    for effect, term in bends:
+        uses[effect, [it for it in term.parents if it < uses.shape[1]]] = True
+    return by_lag(uses, design.size)
+
+
+def _stands_out(fit: Fitted, term: Term, inflation: float) -> bool:
+    straight = fit.terms - {term} | set(map(fit.screen.library.simplest, term.parents))
+    loss = Fitted(fit.screen, fit.values, fit.estimate.law, straight, fit).deviance - fit.deviance
+    return loss > CURVED_SHARE * fit.screen.n_rows * inflation
 
 
 def drivers_of(data: Coded, design: Design, knowledge: Knowledge, fit: CurvedFit) -> Drivers | None:
@@ -58,10 +80,13 @@ def drivers_of(data: Coded, design: Design, knowledge: Knowledge, fit: CurvedFit
     if len(members) < 2:
         return None
     block: Any = ..., members[:, None], members
-    part, terms = _straightened(design, fit, members)
+    part, bends = _straightened(design, fit, members)
+    terms = 1.0 * (members[:, None] == np.array([effect for effect, _ in bends]))
     units = (scale := design.values[:, members].std(axis=0))[:, None] / scale
     graph = Drivers(fit.matrices[block] / units, fit.evidence[block], fit.oriented[block], terms)
     known = Knowledge(*(it[block] for it in vars(knowledge).values()))
+    # A curve keeps its direction, so no line may lead back against it.
+    known.allowed[0] &= ~reachable(_uses(design, bends)[0])[block].T | known.required[0]
     if (left := find_drivers(part, known, graph, terms)) is None:
         return None
 
@@ -70,10 +95,10 @@ def drivers_of(data: Coded, design: Design, knowledge: Knowledge, fit: CurvedFit
     oriented[block] = left.oriented
     touched = np.zeros(design.size, dtype=bool)
     touched[members] = left.touched.any(axis=1) | (left.inflation > 1)
-    as_fitted = np.broadcast_to(~touched[:, None], matrices.shape).copy()
-    for layer, effect, cause in np.argwhere((fit.matrices != 0) & ~as_fitted):
-        bend = _bend(fit.found[effect], layer * design.size + cause)
-        as_fitted[layer, effect, cause] = bend > CURVED_SHARE * design.n_rows * left.inflation
+    bends = [bends[it] for it in np.flatnonzero(left.terms.any(axis=0))]
+    if left.inflation > 1:
+        bends = [it for it in bends if _stands_out(fit.found[it[0]].fit, it[1], left.inflation)]
+    as_fitted = ~touched[:, None] | _uses(design, bends)
     # The fit's own edges are acyclic, and the rule's join them where they can.
     paths = reachable(as_fitted[0] & (fit.matrices[0] != 0))
     for effect, cause in np.argwhere((matrices[0] != 0) & ~as_fitted[0]):

@@ -1,5 +1,6 @@
 """The equations of a fitted nonlinear model, in the units of its data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,9 +11,10 @@ from lagwise.core.equations import Equations, GapPosterior
 from lagwise.core.series import Series
 from lagwise.core.tags import stored
 from lagwise.core.windows import window_rows
-from lagwise.nonlinear.coded import baselines_of, coded_values
+from lagwise.nonlinear.coded import coded_values
 from lagwise.nonlinear.columns import Column
 from lagwise.nonlinear.gaps import GapSampler, SampledGaps
+from lagwise.nonlinear.known import Known, baselines_of
 from lagwise.nonlinear.tables import TabledEquation
 
 
@@ -25,10 +27,11 @@ class CurvedEquations(Equations):
     ----------
     typical
         `[0]`, `[1]` and `[2]`: each coded column's mean, deviation and autocorrelation.
-    known_places, known_scale
-        As in `Coded`. The known series are numbered after the columns.
+    known
+        The series that have no equation. They are numbered after the columns.
     baselines
-        steps x variables, on the rows at hand; they end where those do.
+        On the rows at hand, steps x (variables + known series): what was subtracted from each
+        variable, and the values of those series.
     """
 
     columns: tuple[Column, ...]
@@ -36,8 +39,7 @@ class CurvedEquations(Equations):
     order: np.ndarray
     reach: int
     typical: np.ndarray
-    known_places: np.ndarray
-    known_scale: np.ndarray
+    known: Known
     baselines: np.ndarray | None = None
 
     @property
@@ -45,16 +47,21 @@ class CurvedEquations(Equations):
         return self.reach
 
     def along(self, series: Series) -> Self:
-        return replace(self, baselines=baselines_of(series)) if len(self.known_places) else self
+        if not len(self.known.used):
+            return self
+        # Rows that continue those at hand are of the same recording.
+        known = self.known if self.baselines is not None else self.known.adapted(series)
+        baselines = np.hstack([baselines_of(series), known.along(series)])
+        return replace(self, known=known, baselines=baselines)
 
     def _baselines(self, n_steps: int) -> np.ndarray:
         """Of the last `n_steps`. Any before the rows at hand are like the first."""
         if self.baselines is None:
-            return np.zeros((n_steps, len(self.columns)))
+            return np.zeros((n_steps, len(self.columns) + len(self.known.used)))
         return self.baselines[(np.arange(-n_steps, 0) + len(self.baselines)).clip(0)]
 
     def _with_known(self, values: np.ndarray, baselines: np.ndarray) -> np.ndarray:
-        known = baselines[:, self.known_places] / self.known_scale
+        known = baselines[:, len(self.columns) :]
         known = np.broadcast_to(known, (*values.shape[:-1], known.shape[1]))
         return np.concatenate([values, known], axis=-1)
 
@@ -77,18 +84,34 @@ class CurvedEquations(Equations):
         means = zip(self.columns, self.typical[0], strict=True)
         return np.array([column.readings(column.nearest(mean)) for column, mean in means])
 
-    def step(self, past: np.ndarray, impact: np.ndarray) -> np.ndarray:
-        """On coded values and coded noise, each followed by the known series."""
-        now = impact.copy()
+    def _draws(
+        self, past: np.ndarray, now: np.ndarray, held: dict[int, np.ndarray]
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Turns the noise in `now` into values, and yields each drawn variable's predictors."""
 
         def lookup(variable: int, lag: int) -> np.ndarray:
             return past[lag - 1, variable] if lag else now[variable]
 
         for effect in self.order.tolist():
-            equation = self.equations[effect]
-            predictors = equation.predictors(lookup, now.shape[1:])
-            now[effect] = equation.law.draw(predictors, impact[effect])
+            if effect in held:
+                now[effect] = held[effect]
+                continue
+            predictors = self.equations[effect].predictors(lookup, now.shape[1:])
+            now[effect] = self.equations[effect].law.draw(predictors, now[effect])
+            yield effect, predictors
+
+    def step(self, past: np.ndarray, impact: np.ndarray) -> np.ndarray:
+        """On coded values and coded noise, each followed by the known series."""
+        list(self._draws(past, now := impact.copy(), {}))
         return now
+
+    def step_with_means(
+        self, past: np.ndarray, impact: np.ndarray, held: dict[int, np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A `step` in which some variables are `held` at values, and each one's mean."""
+        now = impact.copy()
+        means = {it: self.equations[it].law.mean(by) for it, by in self._draws(past, now, held)}
+        return now, np.array([(means | held)[it] for it in range(len(self.columns))])
 
     def simulate(self, start: np.ndarray, noise: np.ndarray) -> np.ndarray:
         before, after = np.split(self._baselines(self.lags + noise.shape[1]), [self.lags])

@@ -1,5 +1,6 @@
 """The nonlinear VAR: curves, products, switches, counts and categories."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
@@ -15,24 +16,26 @@ from lagwise.estimator.free_lags import FreeLagModel
 from lagwise.estimator.learnt import Learnt
 from lagwise.estimator.preparation import prepare
 from lagwise.estimator.traits import Section, Traits
-from lagwise.nonlinear.coded import Coded, baselines_of
+from lagwise.inference.effects import impulse_responses
+from lagwise.nonlinear.coded import Coded
 from lagwise.nonlinear.columns import Column
 from lagwise.nonlinear.curves import LEVEL, of_edges, pictures_of, tables_of
 from lagwise.nonlinear.drivers import drivers_of
 from lagwise.nonlinear.equations import CurvedEquations
-from lagwise.nonlinear.kinds import MOST_LEVELS, describe_kinds, read_kinds, transformed
-from lagwise.nonlinear.learning import CurvedFit, known_names, learn
+from lagwise.nonlinear.kinds import describe_kinds, read_kinds, transformed
+from lagwise.nonlinear.known import baselines_of
+from lagwise.nonlinear.learning import CurvedFit, learn
+from lagwise.nonlinear.responses import mean_responses
 from lagwise.nonlinear.shapes import Shape
 from lagwise.nonlinear.text import as_fitted
 from lagwise.regression.delays import Delay, Screen
 from lagwise.regression.fit import LinearFit
 from lagwise.regression.guards.prepared import Prepared
-from lagwise.regression.guards.rows import defined_rows
 from lagwise.regression.guards.timetables import scheduled
 from lagwise.regression.penalties import edge_penalty
 
 MOST_VARIABLES = 200  # a limit on cost
-ROWS_A_LEVEL = 5  # a judgement: text with fewer is a name or a remark, and no category
+OUTSIDE = 0.6  # a judgement: of a range, from its middle
 CUT_SHORT = (
     "The equations need many terms, so the search was cut short: edges within one step were not "
     "tried the other way round, and no long delay was sought."
@@ -141,7 +144,7 @@ class NonlinearVAR(FreeLagModel):
 
     def _note_given(self, series: Series) -> None:
         self.kinds_, changed = self._kinds_of(series), transformed(series)
-        self.columns_ = tuple(
+        self._columns = tuple(
             Column(name, kind)
             if name in changed or np.isnan(cells).all()
             else Column.of(name, kind, cells[~np.isnan(cells)], series.categories.get(name, ()))
@@ -149,29 +152,16 @@ class NonlinearVAR(FreeLagModel):
         )
 
     def prepared(self, series: Series, lags: int) -> Coded:
-        baselines, unusable = baselines_of(series), {}
-        for column in self.columns_:
-            count = len(column.level_names)
-            if count > max(min(MOST_LEVELS, series.n_steps // ROWS_A_LEVEL), 2):
-                unusable[column.name] = (
-                    f"its {count:,} different values are too many for a category"
-                )
         # Once a baseline is out, an event stands as far from the rest as a fault does.
         spared = [
             column.name
-            for column, baseline in zip(self.columns_, baselines.T, strict=True)
+            for column, baseline in zip(self._columns, baselines_of(series).T, strict=True)
             if column.kind != "continuous"
             and (baseline.any() or column.kind not in ("count", "amount"))
         ]
-        guards: dict[str, Any] = {
-            "adjusts": self.adjusts,
-            "unusable": unusable,
-            "spared": spared,
-        }
-        data = prepare(series, lags, check_stationarity=self.check_stationarity, **guards)
-        return Coded.of(
-            data, [self.columns_[it] for it in data.kept], baselines, defined_rows(series)
-        )
+        check, adjusts = self.check_stationarity, self.adjusts
+        data = prepare(series, lags, check_stationarity=check, adjusts=adjusts, spared=spared)
+        return Coded.of(data, series, self._columns, adjusts)
 
     def _fit(self, series: Series) -> None:
         data = self.prepared(series, self._orders()[0])
@@ -238,15 +228,14 @@ class NonlinearVAR(FreeLagModel):
         self.edges_["strength"] = np.array([it.strength for it in shapes], dtype=float)
         self.edges_["shape"] = pd.array([it.words for it in shapes], dtype="str")
         self.edges_["monotone"] = np.array([it.monotone for it in shapes], dtype=bool)
-        known = data.known_places, data.known_scale
         self.equations_ = CurvedEquations(
-            data.columns, fit.equations, fit.order, self.lags_, data.typical, *known
+            data.columns, fit.equations, fit.order, self.lags_, data.typical, data.known
         )
-        units = zip(known_names(data), data.known_scale, strict=True)
-        columns = [*data.columns, *(Column(name, "continuous", 0.0, it) for name, it in units)]
+        self.allowances_ += data.known.changes()
+        columns = [*data.columns, *data.known.as_columns]
         self.curves_, self.products_ = of_edges(self.edges_, *tables_of(fit.found, columns))
         self.quantiles_ = data.quantiles
-        del self.columns_
+        del self._columns
 
     @property
     def equations(self) -> CurvedEquations:
@@ -265,6 +254,32 @@ class NonlinearVAR(FreeLagModel):
     def labels(self) -> dict[str, tuple[str, ...]]:
         return {it.name: it.labels for it in self.equations.columns if it.labels}
 
+    def _responses(self, horizon: int) -> np.ndarray:
+        """Simulated, unless the equations hold links that only hidden drivers make."""
+        if self.hidden_drivers_ is not None:
+            return impulse_responses(self.adjacency_matrices_ * self.has_total_effect, horizon)
+        kept, size = pd.Index(self.variables_).get_indexer(self.modelled), len(self.variables_)
+        responses = np.zeros((horizon + 1, size, size))
+        responses[0] = np.eye(size)
+        responses[:, kept[:, None], kept] = mean_responses(self.equations, horizon)
+        return responses * self.has_total_effect
+
+    def _warn_of_start(self, recent: Series) -> None:
+        curved = set(self.edges_.loc[self.edges_["shape"] != "line", "cause"])
+        names = [it for it in self.measured if it in curved]
+        values, (low, high) = (
+            recent.select(names).values
+            + baselines_of(recent.select(names))
+            * np.array([self.kinds_[it] != "continuous" for it in names]),
+            self.quantiles_[names].to_numpy()[[0, -1]],
+        )
+        if (far := (np.abs(values - (low + high) / 2) > OUTSIDE * (high - low)).any(axis=0)).any():
+            warnings.warn(
+                f"The latest readings of {quoted(np.array(names)[far])} are outside the fitted "
+                "range, where a curve is taken to be flat. The interval does not allow for that.",
+                stacklevel=4,
+            )
+
     def _on_clock(self, data: Any, time: str | None, recording: str | None) -> Series:
         return as_fitted(super()._on_clock(data, time, recording), self.equations.columns)
 
@@ -280,12 +295,8 @@ class NonlinearVAR(FreeLagModel):
             f"Each effect that is not a line, with its other causes at their means. A band covers "
             f"{LEVEL:.0%}, given the form that was chosen. Past the data's range a curve is flat."
         )
-        caveat = "They follow from mean slopes, and so understate an effect that is not monotone."
+        caveat = "They are means over the states of the data, so a rise and a fall may cancel."
         if names := self.unordered:
             caveat += f" There are none for {quoted(names)}, whose values have no order."
         shapes = [Section("shapes", caption, pictures=pictures)] * bool(pictures)
         return [*shapes, Section("effects", caveat), *super().sections()]
-
-    @classmethod
-    def warm_up(cls, settings: dict[str, Any]) -> None:
-        cls._fit_small_tables()

@@ -65,7 +65,9 @@ def _information(columns: np.ndarray, found: Derivatives) -> np.ndarray:
     count, width = len(columns), len(found.scores)
     blocks = np.zeros((count, width, count, width))
     for place, weights in enumerate(found.weights):
-        blocks[:, place, :, place] = (columns * weights) @ columns.T
+        rows = slice(None) if weights.all() else np.flatnonzero(weights)  # as dry days have none
+        scaled = columns[:, rows] * np.sqrt(weights[rows])
+        blocks[:, place, :, place] = scaled @ scaled.T
     information = blocks.reshape(count * width, -1)
     if found.shared is not None:
         spread = (columns[:, None] * found.shared).reshape(count * width, -1)

@@ -12,8 +12,8 @@ from lagwise.core.series import Series
 from lagwise.core.settings import Kind
 from lagwise.data.compass import BEARING
 from lagwise.nonlinear.laws import NegativeBinomial
+from lagwise.regression.guards.limits import MOST_LEVELS
 
-MOST_LEVELS = 30  # a limit on cost
 # Judgements.
 OFTEN, FEWEST_ZEROS = 0.15, 10  # the share and the number of zeros that make an amount
 LOW_COUNT = 2  # up to this median, whole numbers are counts unless they plainly are not
@@ -22,7 +22,9 @@ HIGHEST_RATING = 10  # whole numbers up to it are a rating, however many are zer
 PLAINLY = 0.02  # in log-likelihood a row
 SEAM, NEAR_SEAM = 0.03, 0.01  # of a turn on each side of its start; the share of readings in each
 COMPASS_POINTS = 8, 16, 32, 36  # to which a bearing is rounded
-_BEARING = re.compile(r"dir|bearing|heading|azimuth|angle|aspect|phase|^wd\b", re.I)
+_BEARING = re.compile(
+    r"(?<![a-z])(wd|(w|wind)?dir(ection)?|bearing|heading|azimuth|angle|aspect)(?![a-z])", re.I
+)
 
 
 def full_turn(readings: np.ndarray) -> tuple[float, float]:

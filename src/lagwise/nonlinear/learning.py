@@ -59,10 +59,6 @@ class CurvedFit(LinearFit):
         return replace(super().rearranged(change), drivers=drivers)
 
 
-def known_names(data: Coded) -> list[str]:
-    return [f"the baseline of {data.names[it]}" for it in data.known_places]
-
-
 def _finished(search: GraphSearch, regressions: CurvedRegressions) -> list[Finished]:
     chosen = (cast(Chosen, it.terms) for it in search.equations)
     penalties = map(regressions.without_leaks, range(search.design.size), search.final_penalties())
@@ -72,7 +68,7 @@ def _finished(search: GraphSearch, regressions: CurvedRegressions) -> list[Finis
 def _with_draws(design: Design, data: Coded, draws: np.ndarray) -> Design:
     """`design` on `draws[draw, step, variable]`, with the known series as its further terms."""
     rows = design.rows[: design.n_rows] + len(data.values) * np.arange(len(draws))[:, None]
-    terms = (np.tile(data.known, (len(draws), 1)),)
+    terms = (np.tile(data.known_values, (len(draws), 1)),)
     return replace(design, values=draws.reshape(-1, design.size), rows=rows.ravel(), terms=terms)
 
 
@@ -90,8 +86,8 @@ def learn(
     search, found = None, list[Finished]()
     for shares in stages:
         if found:
-            known = np.broadcast_to(data.known, (len(draws), *data.known.shape))
-            chains, values = np.dstack([draws, known]), np.hstack([data.values, data.known])
+            known = np.broadcast_to(data.known_values, (len(draws), *data.known_values.shape))
+            chains, values = np.dstack([draws, known]), np.hstack([data.values, data.known_values])
             equations = [tabulate(it.fit, it.law) for it in found]
             GapSampler(data.columns, equations, values, data.bounds).sweep(chains, rng, SWEEPS)
             draws = chains[..., : design.size]
@@ -108,7 +104,10 @@ def learn(
 def _summary(data: Coded, search: GraphSearch, found: list[Finished]) -> CurvedFit:
     design, library = search.design, found[0].fit.screen.library
     equations = tuple(tabulate(it.fit, it.law) for it in found)
-    names, slopes = data.names + known_names(data), np.zeros((design.size, library.n_lagged))
+    names, slopes = (
+        data.names + [it.name for it in data.known.as_columns],
+        np.zeros((design.size, library.n_lagged)),
+    )
     shapes, densities, log_likelihood = {}, [], 0.0
     for effect, (one, column) in enumerate(zip(found, data.columns, strict=True)):
         for parent in (it for it in one.fit.losses if it < library.n_lagged):

@@ -17,7 +17,7 @@ from lagwise.nonlinear.laws import (
 )
 from lagwise.nonlinear.leaks import leaking_pairs
 from lagwise.nonlinear.screening import Screen
-from lagwise.nonlinear.selection import Chosen, TermSearch
+from lagwise.nonlinear.selection import CROWDED, Chosen, TermSearch
 from lagwise.nonlinear.terms import Library, Terms
 from lagwise.regression.comparison import FEW_TIES
 from lagwise.regression.design import Design
@@ -28,8 +28,8 @@ from lagwise.regression.penalties import term_penalties
 from lagwise.regression.reversal import Equation, shape_gain
 from lagwise.regression.selection import Selection
 
+FIRST_TERMS = 8  # a limit on cost; enough of the past to order the present
 MOST_CLOSURES = 4  # a limit on cost; with one leak shut, a fainter one may show
-CROWDED = 12  # a judgement: terms an equation, past which more search is not worth its time
 ONE_SIDED = 2.0  # a judgement: the ratio of a link's evidence in its two directions that orders it
 
 
@@ -77,6 +77,12 @@ class CurvedRegressions:
         leaks = np.resize(self.leaks[effect], len(penalties)) & (penalties > -np.inf)
         return np.where(leaks, np.inf, penalties)
 
+    def begin(self, target: int, penalties: np.ndarray) -> Chosen:
+        """A few terms, from which `select` then goes on."""
+        found = self.searches[target].best(penalties, self._start[target], FIRST_TERMS)
+        self._start[target] = found.fit.terms
+        return found
+
     def select(self, target: int, penalties: np.ndarray, start: np.ndarray | None) -> Chosen:
         """The search goes on from the earlier result that has most of the parents in `start`."""
         found, terms = self._found[target], self._start[target]
@@ -112,7 +118,7 @@ def _first_order(
     past[:, :size] = np.inf
     evidence, innovations = np.zeros((size, size)), []
     for effect in range(size):
-        found = regressions.select(effect, past[effect], None)
+        found = regressions.begin(effect, past[effect])
         evidence[effect] = found.evidence[:size]
         allowed = np.ones(len(regressions.library.lags), dtype=bool)
         allowed[:size] = knowledge.allowed[0, effect]

@@ -26,6 +26,7 @@ ROWS_A_COLUMN = 5  # a judgement: with fewer, an equation fits its noise
 # Limits on cost.
 MOST_TRIALS = 3  # of each sort of move, before it is given up
 MOST_TERMS = 24
+CROWDED = 12  # terms, past which an equation is not worth a second search
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +69,9 @@ class TermSearch:
     def _cost_of_term(self, term: Term) -> float:
         if term.form == "basis":
             return self._a_term + float(self._curve_costs[term.parents[0], term.size - 1])
-        # A log is as simple as a line, and only gives way to one on a tie.
-        return self._a_term + (self._further(term.size, term.form != "log") + (term.form == "log"))
+        # These are as simple as a line, and only give way to one on a tie.
+        simple = term.form in ("log", "any")
+        return self._a_term + self._further(term.size, not simple) + simple
 
     def penalty(self, terms: Terms) -> float:
         paid = sum([self._paid[it] for it in parents_of(terms)])
@@ -131,7 +133,12 @@ class TermSearch:
         gains, prices = self._curve_gains(fit)
         hints = (gains - prices)[:, 1:].max(axis=1, initial=-np.inf)
         hinted = [it for it in np.argsort(-hints)[:MOST_TRIALS].tolist() if hints[it] > -A_FORM]
-        curved = [it.parents[0] for it in fit.ordered if it.form == "basis" and it.size > 1]
+        curved = [
+            it.parents[0]
+            for it in fit.ordered
+            if it.form == "basis"
+            and (it.size > 1 or self.library.basis(it.parents[0]).kind != "continuous")
+        ]
         for parent in dict.fromkeys(curved + hinted):
             if (kind := self.library.basis(parent).kind) in ("binary", "category", "angle"):
                 continue
@@ -144,13 +151,18 @@ class TermSearch:
                 if (net := gain - lost - price + self._a_term) > 0:
                     yield net, straight.terms | {term}
             if kind != "continuous":
-                yield 0.0, rest | {Term((parent,), "log")}
+                simple = [Term((parent,), "log"), Term((parent,), "any")]
+                bare = self.fit(rest, fit)
+                for term, gain in bare.gains_of(simple):
+                    net = self._cost(fit) - bare.deviance + gain - self.penalty(rest | {term})
+                    if net > -A_FORM:
+                        yield net, rest | {term}
 
     def _improved(self, fit: Fitted, moves: list[tuple[float, Terms]]) -> Fitted | None:
         """The first move that pays once its fit is pruned. So a term may also replace another."""
         for _, terms in sorted(moves, key=lambda it: -it[0])[:MOST_TRIALS]:
             n_columns = sum(it.size for it in terms)
-            if len(terms) <= MOST_TERMS and ROWS_A_COLUMN * n_columns <= self.screen.n_rows:
+            if ROWS_A_COLUMN * n_columns <= self.screen.n_rows:
                 trial = self._pruned(self.fit(terms, fit))
                 if self._cost(trial) < self._cost(fit) - IMPROVEMENT:
                     return trial
@@ -163,17 +175,17 @@ class TermSearch:
         self._paid = (self._penalties.clip(0) - self._a_term).tolist()
         self._required = set(np.flatnonzero(penalties == -np.inf).tolist())
 
-    def best(self, penalties: np.ndarray, start: Terms) -> Chosen:
-        """From those terms of `start` that are allowed."""
+    def best(self, penalties: np.ndarray, start: Terms, most: int = MOST_TERMS) -> Chosen:
+        """From those terms of `start` that are allowed. At `most` terms, the search stops."""
         self.charge(penalties)
         terms = {it for it in start if self._is_open(it)}
         lacking = self._required - parents_of(terms)
         fit = self._pruned(self.fit(frozenset(terms | set(map(self.library.simplest, lacking)))))
-        while better := (
+        while len(fit.terms) < most and (better := (
             self._improved(fit, [*self._curves(fit), *self._products(fit, anew=False)])
             or self._improved(fit, list(self._reshaped(fit)))
             or self._improved(fit, list(self._products(fit, anew=True)))
-        ):
+        )):
             fit = better
         return self.chosen(fit)
 

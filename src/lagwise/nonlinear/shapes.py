@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lagwise.core.settings import Kind
 from lagwise.nonlinear.columns import Column
 from lagwise.nonlinear.fitted import Fitted
 from lagwise.nonlinear.tables import TabledEquation
@@ -27,6 +28,12 @@ class Shape:
     words: str
 
 
+def nudged(kind: Kind, values: np.ndarray, spread: float) -> tuple[np.ndarray, np.ndarray]:
+    """A little more and a little less, within their range: for an amount, by a typical one."""
+    nudge = NUDGE * spread if kind == "continuous" else 1.0
+    return (values + nudge).clip(max=values.max()), (values - nudge).clip(min=values.min())
+
+
 def _turns(heights: np.ndarray) -> list[int]:
     """The direction of each stretch of a curve, as 1 or -1."""
     least, stretches, low, high = TURN * np.ptp(heights), [0], heights[0], heights[0]
@@ -43,7 +50,7 @@ def _curve_in_words(x: np.ndarray, y: np.ndarray, forms: set[str]) -> str:
     stretches = _turns(y)
     if len(stretches) > 2:
         return "wave"
-    if "step" in forms:
+    if forms & {"step", "any"}:
         return "threshold"
     if len(stretches) == 2:
         return ("V" if "kink" in forms else "U") + (
@@ -99,8 +106,7 @@ def shape_of(
     if kind == "angle":
         slopes = change((x + NUDGE) % (2 * np.pi), (x - NUDGE) % (2 * np.pi)) / (2 * NUDGE)
     else:
-        nudge = NUDGE * spread if kind in ("continuous", "amount") else 1.0
-        up, down = (x + nudge).clip(max=every.max()), (x - nudge).clip(min=every.min())
+        up, down = nudged(kind, x, spread)
         slopes = change(up, down) / (up - down).clip(1e-12)
     # Against the cause as it was at other times. For a line, this is the standardised weight.
     other = np.roll(x, len(x) // 2 + 1)

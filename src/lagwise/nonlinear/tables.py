@@ -12,7 +12,7 @@ from lagwise.nonlinear.terms import Library, Term
 
 # A judgement: a line runs on for this many of its cause's ranges, and a curve not at all. With
 # every table bounded, no forecast can run away.
-LINE_REACH = 3.0
+LINE_REACH = 10.0
 
 # (variable, lag) -> its coded values
 Lookup = Callable[[int, int], np.ndarray]
@@ -67,7 +67,7 @@ def _table(library: Library, parent: int, x: np.ndarray, y: np.ndarray) -> Table
 
 def points_of(library: Library, parent: int, terms: list[Term]) -> np.ndarray:
     """The values of `parent` between which these `terms` of it are straight."""
-    cuts = np.array([it.cut for it in terms if it.form in ("step", "kink")])
+    cuts = np.array([it.cut for it in terms if it.form in ("step", "kink", "any")])
     return np.union1d(library.basis(parent).grid, [cuts, np.nextafter(cuts, np.inf)])
 
 
@@ -81,6 +81,10 @@ def tabulate(fit: Fitted, law: Law) -> TabledEquation:
         if terms == [Term((parent,))] and library.basis(parent).kind == "continuous":
             x = x[[0, -1]] + LINE_REACH * np.ptp(x) * np.array([-1, 1])
         y = np.sum([weights[fit.span(it)].T @ library.function(it, x) for it in terms], axis=0)
+        if parent >= library.n_lagged:  # a baseline may go on rising, or be a new subject's
+            beyond = LINE_REACH * np.ptp(x) * np.array([-1, 1])
+            ends = y[:, [0, -1]] + np.polyfit(x, y.T, 1)[0][:, None] * beyond
+            x, y = np.r_[x[0] + beyond[0], x, x[-1] + beyond[1]], np.c_[ends[:, 0], y, ends[:, 1]]
         curves.append(_table(library, parent, x, y))
     for term in fit.ordered:
         if term.form == "product":

@@ -10,7 +10,7 @@ from lagwise.core.settings import Kind
 from lagwise.nonlinear.basis import MOST_FUNCTIONS, Basis
 from lagwise.regression.design import Design
 
-Form = Literal["basis", "step", "kink", "log", "product"]
+Form = Literal["basis", "step", "kink", "log", "any", "product"]
 # Limits on cost.
 MOST_CACHED_CELLS = 20_000_000
 MOST_FACTOR_LEVELS = 6  # of a category that takes part in a product
@@ -91,7 +91,7 @@ class Library:
         """`[column, value]`, of a term with one parent."""
         if term.form == "basis":
             return self.basis(term.parents[0])(values)[: term.size]
-        if term.form == "step":
+        if term.form in ("step", "any"):
             return (values > term.cut)[None] * 1.0
         return (np.log1p(values) if term.form == "log" else (values - term.cut).clip(0))[None]
 

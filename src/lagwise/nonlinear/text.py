@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lagwise.adjust.baseline import Baseline
 from lagwise.core.errors import InputError, quoted
 from lagwise.core.series import Series
 from lagwise.nonlinear.columns import Column
@@ -13,6 +14,7 @@ from lagwise.nonlinear.columns import Column
 def as_fitted(series: Series, columns: Sequence[Column]) -> Series:
     """`series` with the fitted codes for its text. A level that the fit never saw is refused."""
     values, categories = series.values.copy(), dict(series.categories)
+    changed = {name for it in series.transforms if isinstance(it, Baseline) for name in it.columns}
     for column in columns:
         if column.name not in series.variables:
             continue
@@ -23,10 +25,10 @@ def as_fitted(series: Series, columns: Sequence[Column]) -> Series:
                 f"The column {column.name!r} held numbers when the model was fitted, and now has "
                 f"text: {quoted(labels, 3)}."
             )
-        if column.levels is None:
+        if column.levels is None or column.name in changed:
             continue
         present, places = np.unique(cells[seen], return_inverse=True)
-        names = [labels[int(it)] if labels else f"{it:g}" for it in present]
+        names = [labels[int(it)] if labels else f"{it:.15g}" for it in present]
         codes = dict(zip(column.level_names, column.levels, strict=True))
         if new := [it for it in names if it not in codes]:
             raise InputError(

@@ -8,6 +8,7 @@ from lagwise.core.series import Series
 # Limits on memory and time.
 MOST_VARIABLES = 1_000
 MOST_TERMS = 6_000  # variables x (lags + 1), the side of the lag covariance
+MOST_LEVELS = 30  # of a category
 MOST_STEPS = 20_000_000
 MOST_CELLS = 100_000_000
 SPARE_ROWS = 10  # a judgement: rows beyond an equation's terms, from which to estimate its noise

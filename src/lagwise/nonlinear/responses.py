@@ -1,0 +1,44 @@
+"""Impulse responses of nonlinear equations: the same noise with and without a push, averaged."""
+
+import numpy as np
+
+from lagwise.nonlinear.equations import CurvedEquations
+from lagwise.nonlinear.shapes import nudged
+
+SETTLING = 40  # steps, after which the paths are like the data
+# Limits on cost.
+ALL_PATHS, FEWEST_PATHS, MOST_PATHS = 12_000, 200, 2_000
+
+
+def mean_responses(equations: CurvedEquations, horizon: int) -> np.ndarray:
+    """`[step, effect, cause]`, for each unit of a push as small as the one behind a mean slope."""
+    columns, rng, lags = equations.columns, np.random.default_rng(0), equations.lags
+    size, n_known = len(columns), len(equations.known.used)
+    n_paths = int(np.clip(ALL_PATHS // size, FEWEST_PATHS, MOST_PATHS))
+
+    def noise() -> np.ndarray:
+        drawn = [it.law.draw_noise(rng, n_paths) for it in equations.equations]
+        return np.vstack([drawn, np.zeros((n_known, n_paths))])
+
+    past, (means, spreads, _) = np.zeros((lags, size + n_known, n_paths)), equations.typical
+    for place, column in enumerate(columns):
+        past[:, place] = column.nearest(rng.normal(means[place], spreads[place], n_paths))
+    for _ in range(SETTLING):
+        past = np.concatenate([equations.step(past, noise())[None], past[:-1]])
+
+    first, responses = noise(), np.zeros((horizon + 1, size, size))
+    later, now = [np.tile(noise(), 2) for _ in range(horizon)], equations.step(past, first)
+    for cause in (place for place, it in enumerate(columns) if it.is_ordered):
+        up, down = nudged(columns[cause].kind, now[cause], spreads[cause])
+        if not (push := np.mean(up - down)):
+            continue
+        paths, held = np.tile(past, 2), {cause: np.append(up, down)}
+        for step, impact in enumerate([np.tile(first, 2), *later]):
+            # Each variable's mean given its causes is less noisy than its draw.
+            values, expected = equations.step_with_means(paths, impact, held)
+            responses[step, :, cause] = (
+                np.subtract(*np.split(expected, 2, axis=1)).mean(axis=1) / push
+            )
+            paths, held = np.concatenate([values[None], paths[:-1]]), {}
+    scale = np.array([it.scale for it in columns])
+    return responses * scale[:, None] / scale
