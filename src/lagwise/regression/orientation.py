@@ -18,6 +18,12 @@ TYPICAL_SKEW = 0.2  # the prior deviation of a source's skewness
 RIGHT_SKEWED = 0.95  # the prior chance that a measured signal's long tail is the upper one
 MOST_AUTOCORRELATION = 0.999  # keeps the standard error of a skewness finite
 
+SIGN_NOTE = (
+    "The noise says little about directions within a step, so the skew of the columns weighed on "
+    "them, with a long upper tail taken as the likelier. Negating a column can turn such an edge "
+    "round: give each column the sign in which its bursts go up."
+)
+
 
 def _skew_support(estimate: np.ndarray, error: np.ndarray) -> np.ndarray:
     """Twice the log Bayes factor of a skewed source to a symmetric one, given a squared `error`."""
@@ -57,6 +63,12 @@ def skew_lean(design: Design, innovations: np.ndarray) -> np.ndarray:
     merit = _skew_support(skew, error) + _skew_support(residual_skew, error)
     skewed = expit(_skew_support(skew.mean(), error.diagonal().mean() / size) / 2 + 1)
     return LEAN_WEIGHT * skewed * np.maximum(merit.T - merit, 0)
+
+
+def turns_on_signs(lean: np.ndarray, graph: np.ndarray, oriented: np.ndarray) -> bool:
+    """Whether negating a column could turn an edge of the lag-0 `graph`, through this `lean`."""
+    either = np.maximum(lean, lean.T)[graph]
+    return bool(((either > DECISIVE) | (either > 0) & ~oriented[graph]).any())
 
 
 def below(penalty: float, evidence: np.ndarray) -> np.ndarray:

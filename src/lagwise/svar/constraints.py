@@ -1,5 +1,7 @@
 """Bringing a graph within the constraints that the data goes against."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lagwise.core.graphs import add_edge, reachable
@@ -25,4 +27,5 @@ def obeying(fit: FreeLagFit, design: Design, allowed: np.ndarray) -> FreeLagFit:
     weights = Weights(design, terms)
     weights.climb()
     order = np.argsort(paths.sum(axis=1), kind="stable")
-    return as_fit(weights, evidence * allowed, oriented, order)
+    obedient = as_fit(weights, evidence * allowed, oriented, order)
+    return replace(obedient, turns_on_signs=fit.turns_on_signs)

@@ -20,7 +20,7 @@ from lagwise.regression.design import Design
 from lagwise.regression.fit import LinearFit
 from lagwise.regression.graph_search import GraphSearch
 from lagwise.regression.guards.prepared import Prepared
-from lagwise.regression.orientation import skew_lean
+from lagwise.regression.orientation import SIGN_NOTE, skew_lean
 from lagwise.regression.penalties import edge_penalty, term_penalties
 from lagwise.regression.sensor_noise import describe_sensor_noise
 from lagwise.regression.weights import Weights
@@ -220,6 +220,9 @@ class StructuralVAR(FreeLagModel, LinearModel):
         if fit.slow is not None:
             self.notes_ = notes
             self._allow("noise", *describe_slow_sensors(fit.slow, data.names))
+        # Slow sensors have a note of their own, and broad drivers a graph of their own.
+        if fit.turns_on_signs and not fit.slow and (not fit.drivers or fit.drivers.are_small):
+            self.notes_.append(SIGN_NOTE)
         self.has_feedback_ = fit.has_feedback
         self.notes_ += describe_cycles(fit.graph.matrices[0], data.names)
         if (graph := fit.graph) is not fit:

@@ -19,7 +19,7 @@ from lagwise.regression.graph_search import GraphSearch
 from lagwise.regression.leverage import FIRM_SHARE, evidence_without_best_row
 from lagwise.regression.moments import by_lag, side_by_side
 from lagwise.regression.ordering import causal_order, negentropy, sparsest_order
-from lagwise.regression.orientation import DECISIVE
+from lagwise.regression.orientation import DECISIVE, turns_on_signs
 from lagwise.regression.penalties import edge_penalty
 from lagwise.regression.weights import Weights
 
@@ -40,6 +40,7 @@ class FreeLagFit(LinearFit):
     drivers: Drivers | None
     sensors: SensorNoise | None = None
     slow: SlowSensors | None = None
+    turns_on_signs: bool = False
 
     @property
     def has_feedback(self) -> bool:
@@ -111,4 +112,6 @@ def finish(search: GraphSearch) -> FreeLagFit:
     evidence = search.ranked(_reselect(weights, search.final_penalties()))
     if search.design.shares is None:
         weights.sharpen()
-    return as_fit(weights, evidence, search.directions(), search.order)
+    fit = as_fit(weights, evidence, search.directions(), search.order)
+    leans = turns_on_signs(search.lean, fit.matrices[0] != 0, fit.oriented)
+    return replace(fit, turns_on_signs=leans)
