@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from lagwise import StructuralVAR
 from lagwise.regression.design import Design
-from lagwise.regression.orientation import compelled, skew_lean
+from lagwise.regression.orientation import SIGN_NOTE, compelled, skew_lean
 
 
 def colliders(graph):
@@ -46,3 +47,19 @@ def test_skewed_levels_lean_from_cause_to_effect():
 def test_there_is_no_lean_where_the_innovations_say_more():
     shocks = np.random.default_rng(0).exponential(size=(4000, 2)) @ [[1, 0.6], [0, 1]]
     assert not lean_of(lfilter([1], [1, -0.8], shocks, axis=0)).any()
+
+
+def test_the_notes_say_so_wherever_a_column_s_sign_turns_an_edge():
+    turned = 0
+    for seed in range(10):
+        smooth = lfilter(
+            [0.8], [1, -0.6], np.random.default_rng(seed).normal(size=(300, 2)), axis=0
+        )
+        values = (smooth + 0.07 * smooth**2) @ [[1, 0.6], [0, 1]]
+        models = [StructuralVAR(lags=1, adjust=False).fit(sign * values) for sign in (1, -1)]
+        if not np.array_equal(*(it.adjacency_matrices_[0] != 0 for it in models)):
+            turned += 1
+            assert all(SIGN_NOTE in it.notes_ for it in models)
+    assert turned > 2
+    plain = np.random.default_rng(0).laplace(size=(2000, 2)) @ [[1, 0.6], [0, 1]]
+    assert SIGN_NOTE not in StructuralVAR(lags=1).fit(plain).notes_

@@ -126,7 +126,8 @@ def stand_out(design: Design, knowledge: Knowledge) -> Outstanding:
     weights, raw = _given_the_rest(design)
     # A tree's worth of the strongest pairs is set aside, as a small graph would raise the median.
     inflation = _inflation(np.sort(raw[0][np.triu_indices(size, 1)])[: 1 - size])
-    evidence = np.concatenate([raw[:1] / inflation, raw[1:] / _inflation(raw[1:, cross])])
+    # Across steps it is that of the worst lag, which further lags then do not water down.
+    evidence = np.concatenate([raw[:1] / inflation, raw[1:] / max(map(_inflation, raw[1:, cross]))])
 
     timing, innovations, margins = _Timing(design), design.innovations().T, np.zeros((size, size))
     for i, j in np.argwhere(np.triu(evidence[0] > penalty)).tolist():

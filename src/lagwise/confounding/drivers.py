@@ -25,7 +25,7 @@ from lagwise.confounding.search import (
     fit_drivers,
     search_afresh,
 )
-from lagwise.confounding.small import gain_over_edges, small_drivers
+from lagwise.confounding.small import gain_over_edges, small_drivers, suspects
 from lagwise.confounding.spectra import REACH
 from lagwise.core.knowledge import Knowledge
 from lagwise.regression.design import Design
@@ -59,7 +59,7 @@ def find_drivers(
     weights = np.hstack([side_by_side(graph.matrices), terms])
     problem = Problem(design, _pinned(knowledge, graph), weights)
     result = Drivers(graph.matrices, graph.evidence, graph.oriented, terms)
-    if (meshed := _meshed(graph.matrices)).any():
+    if (meshed := _meshed(problem)).any():
         result = _broad_drivers(problem, meshed, result) or result
     # Where a broad driver is at work, the first graph says too little about any pair.
     if not result.found:
@@ -76,16 +76,27 @@ def _pinned(knowledge: Knowledge, graph: Graph) -> Knowledge:
     return Knowledge(knowledge.allowed, required, np.zeros_like(knowledge.required_pairs))
 
 
-def _meshed(matrices: np.ndarray) -> np.ndarray:
-    """The variables with three links or more that lie in triangles, all among such variables."""
-    linked = linked_pairs(matrices)
-    links = (linked | linked.T).astype(np.float32)
+def _core(links: np.ndarray, triangles: int) -> np.ndarray:
+    """The variables with three or more `links` that each lie in so many triangles of the same."""
+    links = (links | links.T).astype(np.float32)
     while True:
         enough = links.sum(axis=0) >= FEWEST_TOUCHED - 1
-        kept = links * (links @ links > 0) * enough * enough[:, None]
+        kept = links * (links @ links >= triangles) * enough * enough[:, None]
         if np.array_equal(links, kept):
             return enough
         links = kept
+
+
+def _meshed(problem: Problem) -> np.ndarray:
+    """The variables that are linked among themselves as a driver of four or more would link them.
+
+    Its links are within a step, or suspect. Only where nothing has memory are they single lagged
+    terms, and then they must make a tighter mesh, as among five.
+    """
+    linked = linked_pairs(problem.matrices)
+    likely = linked & ((problem.matrices[0] != 0) | suspects(problem))
+    found = _core(likely, 1).any() or _core(linked, FEWEST_TOUCHED - 1).any()
+    return _core(linked & found, 1)
 
 
 def _log_volume(covariance: np.ndarray) -> float:

@@ -119,7 +119,10 @@ def fit_drivers(problem: Problem) -> FactorModel:
     model, knowledge = problem.with_one_driver().refit(), problem.knowledge
     model.penalties = problem.penalties
     strict = _sizeable(model)
-    best = model = _released(model.refit(strict), knowledge)
+    model.refit(strict).refit()
+    if linked_pairs(problem.by_lag(model.weights)).sum() >= linked_pairs(problem.matrices).sum():
+        return model  # the first driver explains no link, so the search would be time lost
+    best = model = _released(model, knowledge)
     while best is model and 0 < model.count < _most_drivers(model.size):
         model = _released(model.copy().refit(strict).add_driver().refit(strict), knowledge)
         if model.count > best.count and model.cost < best.cost - DECISIVE:

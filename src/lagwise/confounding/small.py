@@ -19,12 +19,15 @@ from lagwise.confounding.search import FEWEST_TOUCHED
 from lagwise.regression.orientation import DECISIVE
 
 
-def _suspects(problem: Problem) -> np.ndarray:
-    """`[i, j]`, symmetric: the pairs whose terms run both ways or cancel."""
-    near, linked = problem.matrices[: problem.design.order + 1], linked_pairs(problem.matrices)
-    cancelling = (near[:-1] * near[1].diagonal() * near[1:] < 0).any(axis=0)
-    suspects, required = linked & (linked.T | cancelling), problem.knowledge.required.any(axis=0)
-    return (suspects | suspects.T) & ~(required | required.T)
+def suspects(problem: Problem) -> np.ndarray:
+    """`[i, j]`, symmetric: the pairs with a term that is cancelled or foretold a lag away."""
+    near = problem.matrices[: problem.design.order + 1]
+    sooner, later = near[:-1], near[1:]
+    cancelled = sooner * near[1].diagonal() * later < 0
+    foretold = (sooner != 0) & (np.abs(sooner) < np.abs(later))
+    found = (cancelled | foretold).any(axis=0) | (near[0].T * near[1] != 0)
+    found &= ~np.eye(len(found), dtype=bool)
+    return found | found.T
 
 
 def _dependence(first: np.ndarray, second: np.ndarray, n_rows: float) -> float:
@@ -74,7 +77,8 @@ def small_drivers(problem: Problem) -> Iterator[tuple[np.ndarray, FactorModel]]:
     linked, taken = linked_pairs(problem.matrices), np.zeros(problem.design.size, dtype=bool)
     linked |= linked.T
     trials = {}
-    for i, j in np.argwhere(np.triu(_suspects(problem))).tolist():
+    required = problem.knowledge.required.any(axis=0)
+    for i, j in np.argwhere(np.triu(suspects(problem) & ~required & ~required.T)).tolist():
         thirds = np.argwhere(linked[i] & linked[j]).tolist()
         # Deep in a dense graph, terms have too many other ways to arise.
         for third in [[], *thirds] if len(thirds) < FEWEST_TOUCHED else []:

@@ -1,0 +1,196 @@
+"""Drivers with delays of their own, small ones, and what is no driver."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import lagwise as lw
+from lagwise.confounding import drivers
+from lagwise.confounding.problem import linked_pairs
+from lagwise.confounding.summary import HiddenDrivers
+from lagwise.datasets.delayed import simulate_delayed_drivers
+from lagwise.datasets.linear import propagate, simulate_free_lags
+from lagwise.estimator.drivers import driver_sections
+from lagwise.regression.design import Design
+
+
+def delayed(seed=0, **options):
+    return simulate_delayed_drivers(np.random.default_rng(seed), **{"n_variables": 8} | options)
+
+
+def f1(model, matrices):
+    found, true = linked_pairs(model.adjacency_matrices_), linked_pairs(matrices)
+    return 2 * np.sum(found & true) / (found.sum() + true.sum())
+
+
+def fitted(values, **settings):
+    return lw.StructuralVAR(max_lags=4, **settings).fit(values)
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return delayed()
+
+
+@pytest.fixture(scope="module")
+def model(truth):
+    return fitted(truth.values)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"n_drivers": 2}, {"noise": "gaussian"}, {"n_steps": 15_000}]
+)
+def test_edges_are_found_among_delayed_drivers(options):
+    truths = [delayed(seed, **options) for seed in range(3)]
+    assert np.mean([f1(fitted(it.values), it.matrices) for it in truths]) > 0.9
+    assert f1(fitted(truths[0].values, allow_drivers=False), truths[0].matrices) < 0.6
+
+
+def test_the_loadings_delays_and_course_are_the_driver_s(truth, model):
+    found, true = model.hidden_drivers_, truth.loadings[..., 0]
+    loadings = true.sum(axis=0) / truth.values.std(axis=0)
+    sign, delays = np.sign(loadings[abs(loadings).argmax()]), abs(true).argmax(axis=0)
+    np.testing.assert_allclose(found.loadings["driver 1"], sign * loadings, atol=0.08)
+    assert found.delays["driver 1"].tolist() == (delays - delays.min()).tolist()
+    course = pd.Series(sign * truth.drivers[:, 0]).shift(delays.min())
+    assert found.courses["driver 1"].corr(course) > 0.85
+    assert found.pairs.empty
+    assert not model.confounded_pairs
+
+
+def test_what_was_withheld_is_what_a_blind_fit_adds(truth, model):
+    def pairs(table):
+        return {it for it in zip(table["cause"], table["effect"], strict=True) if it[0] != it[1]}
+
+    blind = pairs(fitted(truth.values, allow_drivers=False).edges_)
+    assert pairs(model.hidden_drivers_.withheld) == blind - pairs(model.edges_)
+    assert model.hidden_drivers_.apparent_pairs == len(blind)
+
+
+def test_signs_units_and_the_order_of_the_columns_play_no_part(truth, model):
+    changed = fitted((truth.values * [1, -1, 30, -0.1, 1, 1, -1, 5] + 7)[:, ::-1])
+    np.testing.assert_array_equal(
+        changed.adjacency_matrices_[:, ::-1, ::-1] != 0, model.adjacency_matrices_ != 0
+    )
+
+
+@pytest.mark.parametrize("n_variables", [12, 70])
+def test_a_driver_of_some_columns_names_them(n_variables):
+    truth = delayed(n_variables=n_variables, reach=6)
+    model = fitted(truth.values)
+    reached = [f"x{it}" for it in np.flatnonzero(truth.loadings.any(axis=0))]
+    assert model.hidden_drivers_.touched == {"driver 1": reached}
+    assert f1(model, truth.matrices) > 0.95
+
+
+def test_a_table_too_wide_for_a_model_keeps_the_links_that_stand_out(monkeypatch):
+    monkeypatch.setattr(drivers, "MOST_COLUMNS", 50)
+    truth = delayed(n_variables=30)
+    model = fitted(truth.values)
+    assert model.hidden_drivers_.inflation > 1
+    assert f1(model, truth.matrices) > 0.8
+
+
+def test_gaps_recordings_and_dates_go_with_the_course(truth, tmp_path):
+    holes = np.random.default_rng(0).random(truth.values.shape) < 0.05
+    table = pd.DataFrame(np.where(holes, np.nan, truth.values)).add_prefix("x")
+    days = np.tile(pd.date_range("2020-01-01", periods=500), 3)
+    table = table.assign(day=days, site=np.repeat(["a", "b", "c"], 500))
+    lw.StructuralVAR(max_lags=4).fit(table, time="day", recording="site").save(tmp_path / "model")
+    model = lw.load(tmp_path / "model")
+    courses = model.hidden_drivers_.courses
+    assert f1(model, truth.matrices) > 0.85
+    assert courses.index[600] == ("b", days[600])
+    true = pd.Series(truth.drivers[:, 0], courses.index)
+    assert max(abs(courses["driver 1"].corr(true.shift(it))) for it in range(4)) > 0.8
+
+
+def test_the_report_shows_the_driver(truth, model, tmp_path):
+    lw.write_results(tmp_path, truth.values, model)
+    page = (tmp_path / "report.html").read_text()
+    for words in ("driver 1 reaches every variable", "estimated course of driver 1", "withheld"):
+        assert words in page
+
+
+def test_a_result_without_courses_still_has_a_report(model):
+    released = HiddenDrivers(model.hidden_drivers_.loadings, 1.0, 30)
+    assert released.courses is None
+    assert driver_sections(released)[1].table.shape == (8, 3)
+    assert len(driver_sections(replace(released, loadings=released.loadings.iloc[:, :0]))) == 1
+
+
+def shared(reach, memory, own=(0.2, 0.8, 0.5)):
+    """The first `reach` variables share a cause. Beside them, 3 -> 4."""
+    rng, matrices = np.random.default_rng(0), np.zeros((2, 5, 5))
+    matrices[1], matrices[1, 4, 3] = np.diag([*own, 0.5, 0.5]), 0.4
+    noise = rng.laplace(size=(2000, 5))
+    noise[:, :reach] += lfilter(
+        [np.sqrt(1 - memory**2)], [1, -memory], rng.laplace(size=(2000, 1)), 0
+    )
+    return propagate(matrices, noise), matrices
+
+
+@pytest.mark.parametrize(("reach", "memory"), [(2, 0), (2, 0.7), (3, 0), (3, 0.7)])
+def test_a_small_driver_is_a_shared_cause_and_no_edge(reach, memory):
+    values, matrices = shared(reach, memory)
+    model, pairs = fitted(values), [("x0", "x1"), ("x0", "x2"), ("x1", "x2")][: 2 * reach - 3]
+    assert sorted(model.confounded_pairs) == pairs
+    assert model.hidden_drivers_.pairs.columns.tolist() == ["first", "second", "driver"]
+    assert f1(model, matrices) == 1 > f1(fitted(values, allow_drivers=False), matrices)
+
+
+def test_a_shared_cause_that_the_data_cannot_tell_stays_an_edge():
+    model = fitted(shared(2, 0, own=(0, 0, 0))[0])
+    assert model.hidden_drivers_ is None
+    assert model.adjacency_matrices_[0, :2, :2].any()
+
+
+def test_a_required_edge_is_no_shared_cause():
+    model = fitted(shared(2, 0.7)[0], required=[("x0", "x1")])
+    assert not model.confounded_pairs
+    assert model.adjacency_matrices_[:, 1, 0].any()
+
+
+def test_an_effect_of_a_cause_s_changes_is_an_edge():
+    matrices = np.array([[[0, 0], [0.7, 0]], [[0.6, 0], [-0.42, 0.3]]])
+    for seed in range(5):
+        model = fitted(propagate(matrices, np.random.default_rng(seed).laplace(size=(2000, 2))))
+        assert f1(model, matrices) == 1
+
+
+def _hub(rng):
+    matrices = np.array([np.zeros((8, 8)), np.eye(8) * 0.5, np.zeros((8, 8))])
+    matrices[rng.integers(3, size=7), range(1, 8), 0] = rng.uniform(0.5, 1, 7)
+    return propagate(matrices, rng.laplace(size=(1500, 8)))
+
+
+def _louder(rng):
+    matrices = simulate_free_lags(rng, n_steps=50, lags=2, n_variables=8).matrices
+    return propagate(matrices, rng.laplace(size=(1500, 8)) * np.repeat([1, 3], 750)[:, None])
+
+
+def _filtered(rng):
+    matrices = np.array([np.eye(6, k=-1) * 0.6, np.eye(6) * 0.5])
+    slow = lfilter([1, 2, 2, 1], 1, propagate(matrices, rng.normal(size=(5000, 6))), 0)
+    return slow + 0.3 * slow.std(axis=0) * rng.normal(size=slow.shape)
+
+
+@pytest.mark.parametrize("draw", [_hub, _louder, _filtered])
+def test_a_recorded_hub_a_louder_noise_and_a_slow_sensor_are_no_driver(draw):
+    settings = {"allow_feedback": False, "adjust": ["volatility"]}
+    for seed in range(4):
+        assert fitted(draw(np.random.default_rng(seed)), **settings).hidden_drivers_ is None
+
+
+def test_a_further_term_that_is_the_driver_leaves_none(truth):
+    blind = fitted(truth.values, allow_drivers=False)
+    values = (truth.values - truth.values.mean(axis=0)) / truth.values.std(axis=0)
+    known = np.hstack([np.roll(truth.drivers, it, axis=0) for it in range(4)])
+    rows, knowledge = np.arange(4, 1500), blind._knowledge(blind.lags_)
+    terms = blind.adjacency_matrices_ != 0
+    graph = drivers.Drivers(terms * 0.1, terms * 20.0, terms[0], np.zeros((8, 0)))
+    assert drivers.find_drivers(Design.of(values, rows, blind.lags_), knowledge, graph)
+    assert not drivers.find_drivers(Design.of(values, rows, blind.lags_, known), knowledge, graph)
