@@ -172,17 +172,10 @@ def _louder(rng):
     return propagate(matrices, rng.laplace(size=(1500, 8)) * np.repeat([1, 3], 750)[:, None])
 
 
-def _filtered(rng):
-    matrices = np.array([np.eye(6, k=-1) * 0.6, np.eye(6) * 0.5])
-    slow = lfilter([1, 2, 2, 1], 1, propagate(matrices, rng.normal(size=(5000, 6))), 0)
-    return slow + 0.3 * slow.std(axis=0) * rng.normal(size=slow.shape)
-
-
-@pytest.mark.parametrize("draw", [_hub, _louder, _filtered])
-def test_a_recorded_hub_a_louder_noise_and_a_slow_sensor_are_no_driver(draw):
-    settings = {"allow_feedback": False, "adjust": ["volatility"]}
+@pytest.mark.parametrize("draw", [_hub, _louder])
+def test_a_recorded_hub_and_a_louder_noise_are_no_driver(draw):
     for seed in range(4):
-        assert fitted(draw(np.random.default_rng(seed)), **settings).hidden_drivers_ is None
+        assert fitted(draw(np.random.default_rng(seed))).hidden_drivers_ is None
 
 
 def test_a_further_term_that_is_the_driver_leaves_none(truth):

@@ -11,6 +11,7 @@ from lagwise.confounding.memory import improved, power_of
 from lagwise.confounding.problem import Problem
 from lagwise.confounding.spectra import BANDS, REACH, Spectra
 from lagwise.core.knowledge import resolve_knowledge
+from lagwise.datasets.linear import propagate
 from lagwise.regression.design import Design
 
 
@@ -104,5 +105,7 @@ def test_some_equations_alone_have_the_residuals_that_they_had():
 def test_only_a_term_that_undoes_a_path_is_cancelled():
     matrices = np.zeros((3, 3, 3))
     matrices[1, [1, 2], [0, 1]], matrices[2, 2, 0] = 0.8, -0.6
-    assert np.argwhere(cancelled(matrices)).tolist() == [[2, 2, 0]]
-    assert not cancelled(abs(matrices)).any()
+    noise = np.random.default_rng(0).normal(size=(3000, 3))
+    for weights, expected in ((matrices, [[2, 2, 0]]), (abs(matrices), [])):
+        design = problem_of(propagate(weights, noise), 2).design
+        assert np.argwhere(cancelled(design, weights)).tolist() == expected

@@ -105,18 +105,18 @@ def _direct(strength: np.ndarray, simultaneous: np.ndarray) -> np.ndarray:
     return direct
 
 
-def cancelled(matrices: np.ndarray) -> np.ndarray:
-    """The terms of pairs whose only part is to undo what other paths carry.
+def cancelled(design: Design, matrices: np.ndarray) -> np.ndarray:
+    """The terms of the pairs whose weights leave little trace in the free VAR's impulse response.
 
     An effect may respond to just the part of a cause that is its own. The regression then subtracts
-    the rest, and so gives weight to whatever drives that cause.
+    the rest, and so gives weight to whatever drives that cause. Such a term only undoes a path.
     """
-    mixing = np.linalg.inv(np.eye(matrices.shape[1]) - matrices[0])
-    totals = [mixing]
-    for lag in range(1, len(matrices)):
-        totals.append(mixing @ (matrices[lag:0:-1] @ totals).sum(axis=0))
-    undone = MARGIN * np.abs(totals) < np.abs(matrices)
-    return (undone | (matrices == 0)).all(axis=0) & (matrices != 0)
+    reduced, totals = design.moments.reduced_form(), [np.eye(design.size)]
+    for lag in range(1, design.order + 1):
+        totals.append((reduced[lag:0:-1] @ totals).sum(axis=0))
+    shown, near = matrices != 0, slice(1, design.order + 1)
+    shown[near] &= MARGIN * np.abs(totals[1:]) > np.abs(matrices[near])
+    return (matrices != 0) & ~shown.any(axis=0) & ~np.eye(design.size, dtype=bool)
 
 
 def stand_out(design: Design, knowledge: Knowledge) -> Outstanding:

@@ -56,15 +56,16 @@ def find_drivers(
         return None
     if terms is None:
         terms = np.ones((design.size, design.width - graph.matrices[:, 0].size))
-    weights = np.hstack([side_by_side(graph.matrices), terms])
-    problem = Problem(design, _pinned(knowledge, graph), weights)
     result = Drivers(graph.matrices, graph.evidence, graph.oriented, terms)
+    problem = Problem(design, _pinned(knowledge, graph), result.weights)
     if (meshed := _meshed(problem)).any():
         result = _broad_drivers(problem, meshed, result) or result
-    # Where a broad driver is at work, the first graph says too little about any pair.
-    if not result.found:
-        for members, model in small_drivers(problem):
-            result = result.with_model(problem, members, model)
+    if result.found:
+        problem = replace(problem, weights=result.weights)
+    # Against a background, every pair shares a cause.
+    taken = np.logical_or(result.touched.any(axis=1), result.inflation > 1)
+    for members, model in small_drivers(problem, taken):
+        result = result.with_model(problem, members, model)
     return result.tidied(problem) if result.found else None
 
 
@@ -205,7 +206,8 @@ def _against_background(problem: Problem, plain: Drivers) -> Drivers:
         penalties[:, : design.size] = np.where(standing.matrices[0], -np.inf, np.inf)
         if (model := fit_beside(problem, penalties)).count:
             result = result.with_model(problem, np.arange(design.size), model)
-            matrices = result.matrices * (~cancelled(result.matrices) | problem.knowledge.required)
+            undone = cancelled(_bare(design), result.matrices) & ~problem.knowledge.required
+            matrices = result.matrices * ~undone
             evidence = np.where(matrices * standing.matrices, standing.evidence, result.evidence)
             return replace(result, matrices=matrices, evidence=evidence)
     return replace(result, found=(_main_component(design),))

@@ -74,6 +74,11 @@ class Drivers:
     inflation: float = 1.0
 
     @property
+    def weights(self) -> np.ndarray:
+        """`[effect, column]`."""
+        return np.hstack([side_by_side(self.matrices), self.terms])
+
+    @property
     def touched(self) -> np.ndarray:
         """`[variable, driver]`."""
         loadings = np.array([it.loadings for it in self.found])
@@ -89,7 +94,7 @@ class Drivers:
     def with_model(self, problem: Problem, members: np.ndarray, model: FactorModel) -> Self:
         """With the equations of `members` from a `model` of `problem.among(members)`."""
         design, block = problem.design, (members[:, None], problem.columns_of(members))
-        weights = np.hstack([side_by_side(self.matrices), self.terms])
+        weights = self.weights
         evidence, shares = np.zeros(weights.shape), design.shares
         weights[block], evidence[block] = model.weights, model.evidence
         tested = np.zeros(weights.shape, dtype=bool)

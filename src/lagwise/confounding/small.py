@@ -13,9 +13,10 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import chdtrc
 
 from lagwise.confounding.background import MARGIN
-from lagwise.confounding.factors import FactorModel
+from lagwise.confounding.factors import SWEEPS, FactorModel
 from lagwise.confounding.problem import Problem, linked_pairs
 from lagwise.confounding.search import FEWEST_TOUCHED
+from lagwise.confounding.spectra import REACH
 from lagwise.regression.orientation import DECISIVE
 
 
@@ -38,8 +39,10 @@ def _dependence(first: np.ndarray, second: np.ndarray, n_rows: float) -> float:
     """
     ranks = (np.argsort(np.argsort([first, second])) + 0.5) * 2 / len(first) - 1
     scores = legvander(ranks, 3)[..., 1:] * np.sqrt([3, 5, 7])
-    # Sizes that go together are left out, as a change of variance does that too.
-    moments = np.delete(scores[0].T @ scores[1] / len(first), 4)
+    moments = scores[0].T @ scores[1] / len(first)
+    # Sizes that go together across steps too are a change of variance.
+    sizes, steps = scores[..., 1], [it for it in range(-REACH, REACH + 1) if it]
+    moments[1, 1] -= np.mean([sizes[0] * np.roll(sizes[1], it) for it in steps])
     return -2 * np.log(max(chdtrc(moments.size, n_rows * (moments**2).sum()), 1e-300))
 
 
@@ -55,13 +58,19 @@ def gain_over_edges(plain: FactorModel, model: FactorModel) -> float:
 
 
 def _trial(problem: Problem, members: np.ndarray) -> tuple[float, FactorModel]:
-    """The evidence for one cause of all the `members`, and its model."""
+    """What one cause of all the `members` gains, if the data shows it, and its model."""
     part = problem.among(members)
     model, plain = part.with_one_driver(), part.without_drivers()
-    if not model.count or model.cost > plain.cost + MARGIN * model.edge_penalty * len(members):
-        return -np.inf, model
+    # Memory passes slowly from the variables to the driver. Go on while the gap can be closed.
+    for _ in range(SWEEPS):
+        before = model.cost
+        gain = before - model.refit(delays=False).cost
+        if not model.count or model.cost - MARGIN * (gain + model.edge_penalty) > plain.cost:
+            return -np.inf, model
+        if gain < 1:
+            break
     # Loadings at several delays could mimic any edge, so here each costs as much as one.
-    model.refit(delays=False).delay_penalty = model.edge_penalty
+    model.delay_penalty = model.edge_penalty
     if len(members) > 2:  # beside a cause of just two, an edge between them is not identified
         model.penalties = part.penalties
     fits_as_well = model.refit().cost < plain.cost + np.log(model.n_rows)
@@ -69,23 +78,23 @@ def _trial(problem: Problem, members: np.ndarray) -> tuple[float, FactorModel]:
         return -np.inf, model
     n_rows = part.design.n_rows * part.design.share
     dependence = _dependence(part.residuals[:, 0], part.residuals[:, 1], n_rows)
-    return gain_over_edges(plain, model) + dependence, model
+    gain = gain_over_edges(plain, model)
+    return gain if gain + dependence > DECISIVE else -np.inf, model
 
 
-def small_drivers(problem: Problem) -> Iterator[tuple[np.ndarray, FactorModel]]:
-    """The members and the model of each. No variable has two."""
-    linked, taken = linked_pairs(problem.matrices), np.zeros(problem.design.size, dtype=bool)
+def small_drivers(problem: Problem, taken: np.ndarray) -> Iterator[tuple[np.ndarray, FactorModel]]:
+    """The members and the model of each. No variable has two, nor one if it is `taken` (a mask)."""
+    linked, taken, trials = linked_pairs(problem.matrices), taken.copy(), {}
     linked |= linked.T
-    trials = {}
-    required = problem.knowledge.required.any(axis=0)
-    for i, j in np.argwhere(np.triu(suspects(problem) & ~required & ~required.T)).tolist():
-        thirds = np.argwhere(linked[i] & linked[j]).tolist()
+    shut = problem.knowledge.required.any(axis=0) | taken
+    for i, j in np.argwhere(np.triu(suspects(problem) & ~shut & ~shut.T)).tolist():
+        thirds = np.argwhere(linked[i] & linked[j] & ~taken).tolist()
         # Deep in a dense graph, terms have too many other ways to arise.
         for third in [[], *thirds] if len(thirds) < FEWEST_TOUCHED else []:
             if (group := frozenset([i, j, *third])) not in trials:
                 members = np.array([i, j, *third])
                 trials[group] = members, *_trial(problem, members)
-    for members, evidence, model in sorted(trials.values(), key=lambda it: -it[1]):
-        if evidence > DECISIVE and not taken[members].any():
+    for members, gain, model in sorted(trials.values(), key=lambda it: -it[1]):
+        if gain > -np.inf and not taken[members].any():
             taken[members] = True
             yield members, model

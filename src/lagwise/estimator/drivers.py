@@ -37,11 +37,11 @@ def driver_sections(drivers: HiddenDrivers | None) -> list[Section]:
             Course(f"The estimated course of {name}", "standard deviations", courses[[name]])
             for name in courses
         )
-        sections.append(Section("model", text, pictures=pictures))
+        sections.append(Section("graph", text, pictures=pictures))
     if drivers.loadings.size:
         caption = "How far each hidden driver moves each variable, in standard deviations"
-        sections.append(Section("model", caption, _reaches(drivers), folded=True))
+        sections.append(Section("graph", caption, _reaches(drivers), folded=True))
     if drivers.withheld is not None and len(drivers.withheld):
         caption = "The links that were withheld because hidden drivers can explain them"
-        sections.append(Section("model", caption, drivers.withheld, folded=True))
+        sections.append(Section("graph", caption, drivers.withheld, folded=True))
     return sections
