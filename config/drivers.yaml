@@ -44,3 +44,13 @@ experiments:
     generator: free_lags
     settings: {n_steps: 1500, lags: 2, n_variables: 10, density: 0.5, lagged_parents: 1.5}
     methods: [discover_default]
+
+  networks:
+    about: Processes that share a hidden driver, or base rates in 300 short recordings.
+    generator: driven_influence
+    settings: {lags: 2, n_sequences: 300, n_slices: 10}
+    grid: {kind: [none, persistent, white, delayed, base_rates]}
+    together: [kind]
+    seeds: 10
+    methods: [din, din_no_drivers, lagged_regression]
+    up_to: {din_no_drivers: *few}

@@ -159,6 +159,12 @@ din:
   colour: "#0072b2"
   model: influence
   effort: 10
+din_no_drivers:
+  label: Influence network, no drivers
+  colour: "#56b4e9"
+  model: influence
+  settings: {allow_drivers: false}
+  effort: 10
 din_bic: &table_2
   label: GESS, d-BIC
   colour: "#e69f00"

@@ -89,6 +89,13 @@ GENERATORS = {
         nested=("n_sequences",),
         seed_key="lagwise.simulate.influence:simulate_influence",
     ),
+    "driven_influence": Generator(
+        "lagwise.datasets.driven:simulate_driven",
+        "summary",
+        truth="graph",
+        extent=("n_sequences", "n_slices", "n_processes", "n_leaves"),
+        nested=("n_sequences",),
+    ),
 }
 
 

@@ -63,3 +63,9 @@ def test_a_driven_pair_is_reported_or_taken_for_an_edge():
     names = ["found_pairs", "pair_recall", "false_pairs", "driven_edges", "any_driver"]
     assert scores[names].tolist() == [4, 0.5, 1, 1, 1]
     assert scored(SMALL_DRIVERS, {"edges": edges})["pair_recall"] == 0
+
+
+@pytest.mark.parametrize(("drivers", "expected"), [(None, 0), (object(), 1)])
+def test_a_broad_driver_counts_though_it_lists_no_pair(drivers, expected):
+    model = SimpleNamespace(edges_=[], confounded_pairs=[], hidden_drivers_=drivers)
+    assert scored(SMALL_DRIVERS, model)["any_driver"] == expected

@@ -46,6 +46,7 @@ FIT_SCHEMA = pa.schema(
         "chosen": pa.string(),
         "regimes": pa.list_(pa.int64()),
         "regime_edges": pa.list_(pa.list_(EDGE)),
+        "any_driver": pa.bool_(),
         "confounded_pairs": pa.list_(pa.list_(pa.string())),
         "model": pa.large_binary(),
     }
@@ -140,6 +141,7 @@ def describe(result: Any, variables: list[str], nodes: list[str]) -> Row:
         "chosen": None if is_mapping else type(result).__name__,
         "regimes": regimes,
         "regime_edges": graphs,
+        "any_driver": part("hidden_drivers") is not None,
         "confounded_pairs": part("confounded_pairs", ending=""),
         **{name: np.asarray(it, float).tolist() for name, it in arrays.items() if it is not None},
     }

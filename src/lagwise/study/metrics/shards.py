@@ -24,7 +24,7 @@ def _graph_scores(fit: dict[str, Any], run: Run, matched: str) -> dict[str, floa
         scores["auroc"] = auroc(np.array(fit["scores"]), fit["nodes"], true)
     if fit.get("confounded_pairs") is not None:
         scores["found_pairs"] = len(set(map(frozenset, fit["confounded_pairs"])))
-        scores["any_driver"] = float(scores["found_pairs"] > 0)
+        scores["any_driver"] = float(fit.get("any_driver") or scores["found_pairs"] > 0)
     return scores
 
 
