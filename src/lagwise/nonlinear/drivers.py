@@ -24,6 +24,7 @@ from lagwise.regression.moments import by_lag
 # Set on simulations: of the noise, that a bend must save against a background of drivers, times
 # its inflation. Skewed drivers bend the links that they make.
 CURVED_SHARE = 0.03
+JITTER = 1e-3  # standard deviations
 
 Bend = tuple[int, Term]
 
@@ -50,6 +51,8 @@ def _straightened(design: Design, fit: CurvedFit, members: np.ndarray) -> tuple[
     columns, values = np.zeros((len(design.values), len(bends))), design.values[:, members]
     for column, (effect, term) in zip(columns.T, bends, strict=True):
         column[design.rows] = _column(fit.found[effect].fit, term, lined)
+    # Equations may share a term, and the rule needs columns that differ.
+    columns += JITTER * np.random.default_rng(0).standard_normal(columns.shape)
     part = replace(
         design,
         values=(values - values.mean(axis=0)) / values.std(axis=0),
@@ -81,6 +84,8 @@ def drivers_of(data: Coded, design: Design, knowledge: Knowledge, fit: CurvedFit
         return None
     block: Any = ..., members[:, None], members
     part, bends = _straightened(design, fit, members)
+    if not design.screened and part.moments.determined is not None:  # a timetable has no noise
+        return None
     terms = 1.0 * (members[:, None] == np.array([effect for effect, _ in bends]))
     units = (scale := design.values[:, members].std(axis=0))[:, None] / scale
     graph = Drivers(fit.matrices[block] / units, fit.evidence[block], fit.oriented[block], terms)

@@ -73,7 +73,9 @@ def _firm_forms(search: TermSearch, fit: Fitted) -> Fitted:
 def _firm_terms(search: TermSearch, penalties: np.ndarray, chosen: Chosen) -> Chosen:
     penalties, most = penalties.copy(), np.full(len(penalties), np.inf)
     for left in range(MOST_PRUNINGS, -1, -1):
-        chosen = search.chosen(_firm_forms(search, search.best(penalties, chosen.fit.terms, CROWDED).fit))
+        chosen = search.chosen(
+            _firm_forms(search, search.best(penalties, chosen.fit.terms, CROWDED).fit)
+        )
         evidence, frailest, least = chosen.evidence.copy(), None, FIRM_SHARE
         for parent in np.flatnonzero(chosen.chosen).tolist():
             whole, firm = _firm_evidence(search, chosen.fit, chosen.fit.without(parent))

@@ -1,9 +1,11 @@
 """The missing cells under nonlinear equations, by Metropolis within Gibbs on several chains."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from lagwise.core.series import positions_within
 from lagwise.nonlinear.columns import Column
@@ -19,11 +21,30 @@ MOST_CHAINS, FEWEST_CHAINS = 200, 2
 CHAIN_GAPS, CHAIN_CELLS = 12_000, 10_000_000  # over all chains
 
 
-class GapSampler:
-    """Redraws the NaN cells of coded `values`, which the known series follow.
+class _Child(NamedTuple):
+    """The `part` of an effect's equation, at the `rows` that some `cells` of a group reach."""
 
-    Cells of one column that share no equation are redrawn together.
-    """
+    effect: int
+    part: TabledEquation
+    cells: np.ndarray
+    rows: np.ndarray
+
+
+class _Group(NamedTuple):
+    """Gaps of one variable that share no equation, and whether its own is `held` at each."""
+
+    variable: int
+    steps: np.ndarray
+    held: np.ndarray
+    children: list[_Child]
+
+
+def _evaluate(equation: TabledEquation, chains: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return equation.predictors(lambda at, lag: chains[:, rows - lag, at], (len(chains), len(rows)))
+
+
+class GapSampler:
+    """Redraws the NaN cells of coded `values`, which the known series follow."""
 
     def __init__(
         self,
@@ -34,75 +55,92 @@ class GapSampler:
     ) -> None:
         self.columns, self.equations, self.values, self.bounds = columns, equations, values, bounds
         self.cells, positions = np.nonzero(np.isnan(values)), positions_within(bounds)
-        self.children: list[list[tuple[int, int]]] = [[] for _ in values.T]
-        for effect, equation in enumerate(equations):
-            for variable, lag in sorted(equation.parents):
-                self.children[variable].append((effect, lag))
-        self.reach = max((lag for it in self.children for _, lag in it), default=0)
         # An equation holds from the row at which all of its own parents exist.
         reaches = [max((lag for _, lag in it.parents), default=0) for it in equations]
-        self.holds = np.pad(positions >= np.array(reaches)[:, None], ((0, 0), (0, self.reach)))
-        self.groups = []
+        holds = np.pad(positions >= np.array(reaches)[:, None], ((0, 0), (0, max(reaches))))
+        self.groups: list[_Group] = []
+        self.needed = np.zeros(holds.shape, dtype=bool)
         for variable in np.unique(self.cells[1]).tolist():
-            steps = self.cells[0][self.cells[1] == variable]
-            lags = {0, *(lag for _, lag in self.children[variable])}
+            uses = [
+                (effect, lag, equation.part(variable, lag))
+                for effect, equation in enumerate(equations)
+                for cause, lag in sorted(equation.parents)
+                if cause == variable
+            ]
+            lags = {0, *(lag for _, lag, _ in uses)}
             apart = {abs(first - second) for first in lags for second in lags} - {0}
-            period = next(n for n in range(1, self.reach + 2) if all(it % n for it in apart))
-            parts = (steps[steps % period == phase] for phase in range(period))
-            self.groups += [(variable, it) for it in parts if len(it)]
-
-    def _predictors(self, chains: np.ndarray, effect: int, rows: np.ndarray) -> np.ndarray:
-        shape = len(chains), len(rows)
-        return self.equations[effect].predictors(lambda at, lag: chains[:, rows - lag, at], shape)
-
-    def _children_costs(self, chains: np.ndarray, variable: int, steps: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(chains), len(steps)))
-        for effect, lag in self.children[variable]:
-            if (held := self.holds[effect, steps + lag]).any():
-                rows = steps[held] + lag
-                predictors = self._predictors(chains, effect, rows)
-                total[:, held] += self.equations[effect].law.costs(
-                    chains[:, rows, effect], predictors
-                )
-        return total
+            period = next(n for n in range(1, max(lags) + 2) if all(it % n for it in apart))
+            every = self.cells[0][self.cells[1] == variable]
+            for phase in np.unique(every % period):
+                steps, children = every[every % period == phase], []
+                self.needed[variable, steps] = holds[variable, steps]
+                for effect, lag, part in uses:
+                    if len(cells := np.flatnonzero(holds[effect, steps + lag])):
+                        children.append(_Child(effect, part, cells, steps[cells] + lag))
+                        self.needed[effect, steps[cells] + lag] = True
+                self.groups.append(_Group(variable, steps, holds[variable, steps], children))
 
     def _redraw(
-        self, chains: np.ndarray, variable: int, steps: np.ndarray, rng: np.random.Generator
+        self, chains: np.ndarray, predictors: list[np.ndarray], group: _Group, rng: Generator
     ) -> None:
         """First from the cell's own equation, then by a random walk for what its effects pin down.
 
         Before its equation holds, a cell is like any other of its column.
         """
-        law, column = self.equations[variable].law, self.columns[variable]
-        held, now = self.holds[variable, steps], chains[:, steps, variable]
-        predictors = self._predictors(chains, variable, np.where(held, steps, len(self.values) - 1))
-        noise = law.draw_noise(rng, now.size).reshape(now.shape)
-        anywhere = chains[0, rng.integers(len(self.values), size=now.shape), variable]
-        offer, children = (
-            np.where(held, law.draw(predictors, noise), anywhere),
-            self.children[variable],
+        (variable, steps, held, children), column = group, self.columns[group.variable]
+        law, own, now = (
+            self.equations[variable].law,
+            predictors[variable][..., steps],
+            chains[:, steps, variable],
         )
+        anywhere = chains[0, rng.integers(len(self.values), size=now.shape), variable]
+        offer = np.where(
+            held, law.draw(own, law.draw_noise(rng, now.size).reshape(now.shape)), anywhere
+        )
+        rests = [
+            predictors[it.effect][..., it.rows] - _evaluate(it.part, chains, it.rows)
+            for it in children
+        ]
+
+        def with_children() -> tuple[np.ndarray, list[np.ndarray]]:
+            costs, totals = np.zeros(now.shape), []
+            for (effect, part, cells, rows), rest in zip(children, rests, strict=True):
+                totals.append(total := rest + _evaluate(part, chains, rows))
+                costs[:, cells] += part.law.costs(chains[:, rows, effect], total)
+            return costs, totals
+
+        costs, kept = with_children()
         walks = bool(children) and column.kind in ("continuous", "angle")
-        costs = self._children_costs(chains, variable, steps)
         for is_walk in (False, True)[: 1 + walks]:
-            own = 0.0
+            rise: np.ndarray | float = 0.0
             if is_walk:
                 size = rng.choice(STRIDES, now.shape) * rng.standard_normal(now.shape)
                 offer = column.nearest(now + held * size * law.deviation)
-                own = law.costs(offer, predictors) - law.costs(now, predictors)
+                rise = law.costs(offer, own) - law.costs(now, own)
             chains[:, steps, variable] = offer
-            offered = self._children_costs(chains, variable, steps)
-            taken = offered + own - costs < rng.exponential(size=now.shape)
+            offered, totals = with_children()
+            taken = offered + rise - costs < rng.exponential(size=now.shape)
             chains[:, steps, variable] = now = np.where(taken, offer, now)
             costs = np.where(taken, offered, costs)
+            for child, old, new in zip(children, kept, totals, strict=True):
+                np.copyto(old, new, where=taken[:, child.cells])
+        for child, total in zip(children, kept, strict=True):
+            predictors[child.effect][..., child.rows] = total
 
-    def sweep(self, chains: np.ndarray, rng: np.random.Generator, n_sweeps: int = 1) -> None:
-        """Update `chains[chain, step, variable]` in place."""
-        for _ in range(n_sweeps):
-            for variable, steps in self.groups:
-                self._redraw(chains, variable, steps, rng)
+    def sweeps(self, chains: np.ndarray, rng: Generator, count: int) -> Iterator[int]:
+        """Update `chains[chain, step, variable]` in place, and yield after each sweep.
 
-    def first_guess(self, typical: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        The predictors are kept up to date, so a cell costs only the terms that it is in.
+        """
+        predictors = [np.zeros((it.law.width, *chains.shape[:2])) for it in self.equations]
+        for equation, own, needed in zip(self.equations, predictors, self.needed, strict=True):
+            own[..., np.flatnonzero(needed)] = _evaluate(equation, chains, np.flatnonzero(needed))
+        for sweep in range(count):
+            for group in self.groups:
+                self._redraw(chains, predictors, group, rng)
+            yield sweep
+
+    def first_guess(self, typical: np.ndarray, count: int, rng: Generator) -> np.ndarray:
         """Chains in which each column is drawn on its own, as an autoregression of order 1.
 
         Redrawing a cell at a time would take long to bridge a long gap in a slow series.
@@ -140,10 +178,9 @@ class SampledGaps:
         sampler, rng, pool = self.sampler, np.random.default_rng(0), []
         count = min(CHAIN_GAPS // max(len(sampler.cells[0]), 1), CHAIN_CELLS // sampler.values.size)
         chains = sampler.first_guess(self.typical, np.clip(count, FEWEST_CHAINS, MOST_CHAINS), rng)
-        sampler.sweep(chains, rng, BURN_IN)
-        for _ in range(KEPT):
-            sampler.sweep(chains, rng)
-            pool.append(chains[:, sampler.cells[0], sampler.cells[1]])
+        for sweep in sampler.sweeps(chains, rng, BURN_IN + KEPT):
+            if sweep >= BURN_IN:
+                pool.append(chains[:, sampler.cells[0], sampler.cells[1]])
         return np.concatenate(pool)
 
     @property
@@ -154,7 +191,7 @@ class SampledGaps:
             values[steps[places == place], place] = self.sampler.columns[place].typical(draws)
         return self.decode(values)
 
-    def draw(self, rng: np.random.Generator, n_draws: int) -> np.ndarray:
+    def draw(self, rng: Generator, n_draws: int) -> np.ndarray:
         draws = np.repeat(self.sampler.values[None], n_draws, axis=0)
         steps, places = self.sampler.cells
         draws[:, steps, places] = self._pool[rng.integers(len(self._pool), size=n_draws)]

@@ -89,7 +89,9 @@ def learn(
             known = np.broadcast_to(data.known_values, (len(draws), *data.known_values.shape))
             chains, values = np.dstack([draws, known]), np.hstack([data.values, data.known_values])
             equations = [tabulate(it.fit, it.law) for it in found]
-            GapSampler(data.columns, equations, values, data.bounds).sweep(chains, rng, SWEEPS)
+            list(
+                GapSampler(data.columns, equations, values, data.bounds).sweeps(chains, rng, SWEEPS)
+            )
             draws = chains[..., : design.size]
         design = _with_draws(replace(design, shares=shares), data, draws)
         regressions = CurvedRegressions(design, data.columns, [it.fit.terms for it in found])

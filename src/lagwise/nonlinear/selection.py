@@ -181,11 +181,13 @@ class TermSearch:
         terms = {it for it in start if self._is_open(it)}
         lacking = self._required - parents_of(terms)
         fit = self._pruned(self.fit(frozenset(terms | set(map(self.library.simplest, lacking)))))
-        while len(fit.terms) < most and (better := (
-            self._improved(fit, [*self._curves(fit), *self._products(fit, anew=False)])
-            or self._improved(fit, list(self._reshaped(fit)))
-            or self._improved(fit, list(self._products(fit, anew=True)))
-        )):
+        while len(fit.terms) < most and (
+            better := (
+                self._improved(fit, [*self._curves(fit), *self._products(fit, anew=False)])
+                or self._improved(fit, list(self._reshaped(fit)))
+                or self._improved(fit, list(self._products(fit, anew=True)))
+            )
+        ):
             fit = better
         return self.chosen(fit)
 

@@ -59,9 +59,10 @@ def _curve_in_words(x: np.ndarray, y: np.ndarray, forms: set[str]) -> str:
     if "kink" in forms:
         return "threshold"
     slopes = np.abs(np.diff(y) / np.diff(x))
-    if len(slopes) < 2 or min(slopes[0], slopes[-1]) > FLAT * slopes.max():
-        return "curve"
-    return "saturating" if slopes[-1] < FLAT * slopes.max() else "accelerating"
+    first, last = slopes[[0, -1]] / slopes.max() if slopes.any() else (1, 1)
+    if last < FLAT:
+        return "saturating"
+    return "accelerating" if first < FLAT and last > 1 - FLAT / 2 else "curve"
 
 
 def _words(fit: Fitted, equation: TabledEquation, parent: int, names: list[str]) -> str:
@@ -80,7 +81,8 @@ def _words(fit: Fitted, equation: TabledEquation, parent: int, names: list[str])
     pairs = (it.parents for it in fit.ordered if it.form == "product" and parent in it.parents)
     if others := [sum(pair) - parent for pair in pairs]:
         spelt = (f"{names[library.variables[it]]} (lag {library.lags[it]})" for it in others)
-        words.append(f"product with {' and '.join(spelt)}")
+        partners = " and ".join(spelt) if len(others) < 3 else f"{len(others)} others"
+        words.append(f"product with {partners}")
     return ", ".join(words)
 
 
@@ -112,7 +114,8 @@ def shape_of(
     other = np.roll(x, len(x) // 2 + 1)
     moved = np.sqrt(np.mean(change(x, other) ** 2) / max(np.mean((x - other) ** 2), 1e-24))
     slope = float(slopes.mean()) or 1e-12  # an edge has a weight, even if its effects cancel
-    strength = np.sign(slope) * moved * spread / max(library.values(place).std(), 1e-12)
+    strength = moved * spread / max(library.values(place).std(), 1e-12)
     ordered = effect.is_ordered and kind not in ("category", "angle")
     monotone = ordered and abs(slope) > ONE_WAY * np.abs(slopes).mean()
+    strength *= np.sign(slope) if monotone else 1
     return Shape(slope, float(strength), bool(monotone), _words(fit, equation, parent, names))

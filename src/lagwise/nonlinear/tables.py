@@ -51,6 +51,17 @@ class TabledEquation:
         tables = *self.curves, *(it for pair in self.products for it in pair)
         return {(it.variable, it.lag) for it in tables}
 
+    def part(self, variable: int, lag: int) -> "TabledEquation":
+        """The tables that one parent has a part in."""
+
+        def has(*tables: Table) -> bool:
+            return any((it.variable, it.lag) == (variable, lag) for it in tables)
+
+        products = tuple(it for it in self.products if has(*it))
+        return TabledEquation(
+            self.law, 0 * self.intercept, tuple(filter(has, self.curves)), products
+        )
+
     def predictors(self, lookup: Lookup, shape: tuple[int, ...]) -> np.ndarray:
         """`[predictor, *shape]`, where `lookup` gives values of that `shape`."""
         total = np.multiply.outer(self.intercept, np.ones(shape))
