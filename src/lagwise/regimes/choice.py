@@ -18,6 +18,7 @@ from lagwise.regimes.pooled import Pooled, withholds
 from lagwise.regimes.rivals import curves
 from lagwise.regression.comparison import bic
 
+SHARP = 0.95  # the mean chance of a row's likeliest regime
 LEAST_CHANGE = 0.2  # set on simulations: in noise deviations, for one deviation of the cause
 
 
@@ -36,7 +37,8 @@ def _is_promising(pooled: Pooled, found: Detection) -> bool:
     plain = (lag > 0) | (pooled.listed_by(pooled.model)[terms] != 0)
     if not withholds(pooled.model) or counted[plain].sum() > gains.sum() / 2:
         return True
-    if found.probabilities is None:
+    # Regimes that are sharp enough to pass for a driver leave few rows in doubt.
+    if found.probabilities is None or found.probabilities.max(axis=1).mean() < SHARP:
         return False
     labels, inside = found.probabilities.argmax(axis=1), np.zeros(pooled.table.n_steps, dtype=bool)
     inside[pooled.scores.rows] = labels == np.bincount(labels).argmax()

@@ -16,6 +16,7 @@ WORTH_A_LOOK = 3.0  # set on simulations: the survey's excess, which steady tabl
 GLARING = 30.0  # the excess that is looked into even if something else explains it
 PLAIN = 0.07  # the evidence a row that it then needs, twice what a wandering level has mimicked
 STRONG = 10.0  # twice the log of the odds that a change needs: 150 to 1
+STAIRS = 1.05  # times a drift's evidence, which regimes need: enough steps follow any ramp
 ECHO = 0.08  # of a drift's evidence, which it may lend to terms near it
 
 
@@ -119,7 +120,8 @@ def _best(scores: Scores, excess: np.ndarray, n_regimes: int | None) -> Detectio
             rival = _beside(scores, drifts, n_regimes)
         else:
             continue
-        best = rival if forced or rival.evidence > best.evidence else best
+        needed = best.evidence * (STAIRS if stage.n_regimes > 2 and not rival.drifts else 1)
+        best = rival if forced or rival.evidence > needed else best
     return best if forced or best.evidence > STRONG else Detection()
 
 
