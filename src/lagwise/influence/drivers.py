@@ -110,7 +110,7 @@ class DriverSearch:
             best = rival
         if best is self.apparent:
             return best
-        final = self._fit(_fitted_paths(best), unmodelled=is_crowded(best))
+        final = self._fit(_fitted_paths(best))
         final = final if _are_wide(final.network) else best
         return final if len(final.pairs) < len(self.apparent.pairs) else self.apparent
 
@@ -148,7 +148,7 @@ class DriverSearch:
         return first_courses(self.problem.readings, self.start, paths, busiest)
 
     def _fit(
-        self, drivers: list[Guess], *, trial: bool = False, unmodelled: bool = False
+        self, drivers: list[Guess], *, trial: bool = False
     ) -> Solution:
         """From no edges, as the evidence against a fitted edge overlooks what a driver could do."""
         (chains, owners, beliefs), apparent = self.start, self.apparent
@@ -160,7 +160,7 @@ class DriverSearch:
             owners = np.append(owners, len(self.problem.processes))
             beliefs = [*beliefs, np.eye(size, dtype=np.float32)[path]]
         depth = max(apparent.lags, *(it.delay for it in drivers))
-        problem = replace(self.problem, trial=trial, unmodelled=unmodelled)
+        problem = replace(self.problem, trial=trial)
         found = learn_network(
             problem.at_depth(apparent.lags, depth), Start(chains, owners, beliefs), self.rng
         )

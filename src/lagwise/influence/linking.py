@@ -281,8 +281,10 @@ class Revision:
         fitted, new = np.maximum(loudest[:, None], loudest[:, :, None])
         most = 2 * np.log(self.problem.readings.n_rows)
         self.costs = self.edge_cost + np.minimum(FITTED_INDIRECT_SHARE * fitted, most)
-        # A few states only approximate a driver, and what they miss grows with the data.
-        share = INDIRECT_SHARE if self.problem.unmodelled else FITTED_INDIRECT_SHARE
+        # A few states only approximate a driver, and what they miss grows with the data. Of one
+        # that moves amounts, they miss all that happens within a bin. Trials compare fits alone.
+        rough = self.problem.binned and not self.problem.trial
+        share = INDIRECT_SHARE if rough else FITTED_INDIRECT_SHARE
         self.costs += share * np.sqrt(np.outer(self.driven, self.driven))
 
         def score(effect: int, parents: Parents) -> float:

@@ -27,6 +27,7 @@ def pose(model: "InfluenceNetwork", series: Series, names: list[str]) -> Problem
         Limits(model.max_parents, model.max_edges, *effort),
         model.random_state,
         drivers=None if model.allow_drivers and model.structure == "search" else model.held_drivers,
+        binned=2 * len(model.bins_) > len(model.codings_),
     )
     counts = problem.required.sum(axis=1)
     for name, needed in (("max_parents", counts.max()), ("max_edges", counts.sum())):

@@ -36,8 +36,8 @@ class Problem:
         The states of each hidden driver that the network is to have; None looks for them.
     trial
         Whether a rough fit will do, as it is only to be compared with others.
-    unmodelled
-        Whether drivers are at work that the network does not capture.
+    binned
+        Whether most columns are bins of amounts.
     """
 
     readings: Readings
@@ -51,7 +51,7 @@ class Problem:
     baseline: Regressors | None = None
     drivers: tuple[int, ...] | None = ()
     trial: bool = False
-    unmodelled: bool = False
+    binned: bool = False
 
     @property
     def lags(self) -> int:
