@@ -21,7 +21,9 @@ from lagwise.influence.rounds import Start, learn_network
 FEWEST_TOUCHED = 3  # processes; a driver of two cannot be told from an edge
 DECISIVE = 10.0  # a judgement: the nats that a driver must gain, above the particle filter's noise
 MOST_JOINED = 0.6  # of the pairs: those of four processes in five
-MOST_DRIVERS = 3  # a limit on cost
+# Limits on cost.
+MOST_DRIVERS = 3
+HOPELESS = 0.05  # nats a row that the first trial may lose
 
 
 def _mesh(joins: np.ndarray) -> np.ndarray:
@@ -137,7 +139,9 @@ class DriverSearch:
                 trial = self._fit([*known, Guess(cut(courses, size), size, delay)], trial=True)
                 if _are_wide(trial.network) and self._score(trial) > least:
                     best, least = trial, self._score(trial)
-            if best is before and (size > 2 or known):  # two states may be too few to show one
+            # Two states may be too few to show a driver, but edges then make up for the rest.
+            hopeless = self._score(trial) < least - HOPELESS * self.problem.readings.n_rows
+            if best is before and (size > 2 or known or hopeless):
                 break
         return best
 
