@@ -151,9 +151,7 @@ class DriverSearch:
         busiest = np.argsort(-np.bincount(ends, minlength=len(current.support)), kind="stable")
         return first_courses(self.problem.readings, self.start, paths, busiest)
 
-    def _fit(
-        self, drivers: list[Guess], *, trial: bool = False
-    ) -> Solution:
+    def _fit(self, drivers: list[Guess], *, trial: bool = False) -> Solution:
         """From no edges, as the evidence against a fitted edge overlooks what a driver could do."""
         (chains, owners, beliefs), apparent = self.start, self.apparent
         for path, size, _ in drivers:

@@ -229,7 +229,7 @@ class InfluenceNetwork(InfluenceQueries):
         if self.hidden_drivers_ is None:
             return own
         drivers = driver_sections(by_process(self.hidden_drivers_, self.processes_))
-        return [*own, *(it for it in drivers if it.place == "model")]
+        return [*own, *(it for it in drivers if it.place != "effects")]
 
     @classmethod
     def settings_for_graph(
