@@ -55,7 +55,7 @@ def _changing(
 ) -> Choice[ContinuousModel]:
     """`choice`, or regimes if its graph clearly changes over time."""
     steady = choice.model
-    if "regimes" not in request.models:
+    if "regimes" not in request.models or (isinstance(steady, NonlinearVAR) and steady.cut_short_):
         return choice
     kinds = {getattr(steady, "kinds_", {}).get(it, "continuous") for it in steady.modelled}
     lines = "svar" in request.models and kinds == {"continuous"}

@@ -38,7 +38,7 @@ MOST_VARIABLES = 200  # a limit on cost
 OUTSIDE = 0.6  # a judgement: of a range, from its middle
 CUT_SHORT = (
     "The equations need many terms, so the search was cut short: edges within one step were not "
-    "tried the other way round, and no long delay was sought."
+    "tried the other way round, and neither long delays nor regimes were sought."
 )
 GLOSSARY = (
     (
@@ -95,6 +95,8 @@ class NonlinearVAR(FreeLagModel):
         `adjacency_matrices_`, is the mean slope.
     kinds_ : dict
         The kind of each column.
+    cut_short_ : bool
+        Whether the equations needed so many terms that the search stopped early.
     curves_ : DataFrame
         Cause, effect, lag, and the effect's `mean` from `low` to `high` (90%) at values `x` of the
         cause. For text, it is the chance of `state`.
@@ -213,6 +215,7 @@ class NonlinearVAR(FreeLagModel):
     def _adopt(self, data: Prepared, fit: LinearFit, n_rows: int) -> None:
         assert isinstance(data, Coded) and isinstance(fit, CurvedFit)
         self._adopt_beside_drivers(data, fit, fit.drivers, n_rows)
+        self.cut_short_ = fit.crowded
         self.notes_ += [CUT_SHORT] * fit.crowded
         place = {name: place for place, name in enumerate(data.names)}
         spread, shapes = data.typical[1], []

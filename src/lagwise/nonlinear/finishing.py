@@ -34,11 +34,7 @@ def _firm_evidence(search: TermSearch, fit: Fitted, terms: Terms) -> tuple[float
     Where the noise is larger just where the two differ, both are scaled down by the ratio of the
     sandwich variance to the model's (Rao and Scott, 1984).
     """
-    smaller, values, design = (
-        search.fit(terms, fit),
-        fit.values,
-        search.library.design,
-    )
+    smaller, values, design = search.fit(terms, fit), fit.values, search.library.design
     with_it, without = fit.predictors, smaller.predictors
     rows = 2 * (smaller.estimate.costs(values, without) - fit.estimate.costs(values, with_it))
     rows = rows.reshape(-1, design.n_rows).mean(axis=0)
@@ -57,44 +53,47 @@ def _firm_evidence(search: TermSearch, fit: Fitted, terms: Terms) -> tuple[float
     return whole / inflation, firm / inflation
 
 
+def _firmness(search: TermSearch, fit: Fitted, terms: Terms) -> tuple[float, float]:
+    """What `fit` adds to fewer `terms`, and the share of its price that it earns firmly."""
+    whole, firm = _firm_evidence(search, fit, terms)
+    price = search.penalty(fit.terms) - search.penalty(terms)
+    return whole, firm / price if price > 0 else np.inf
+
+
 def _firm_forms(search: TermSearch, fit: Fitted) -> Fitted:
     """`fit` with lines in place of the other terms that hang on their best rows."""
     lines = {it: search.library.simplest(it) for it in fit.losses}
     for term in sorted(fit.terms.difference(lines.values())):
         simpler = fit.terms - {term}
         simpler |= {lines[it] for it in set(term.parents) - parents_of(simpler)}
-        if sum(it.size for it in simpler) + 1 < fit.n_columns:
-            price = search.penalty(fit.terms) - search.penalty(simpler)
-            if _firm_evidence(search, fit, simpler)[1] < FIRM_SHARE * price:
-                fit = search.fit(simpler, fit)
+        smaller = sum(it.size for it in simpler) + 1 < fit.n_columns
+        if smaller and _firmness(search, fit, simpler)[1] < FIRM_SHARE:
+            fit = search.fit(simpler, fit)
     return fit
 
 
 def _firm_terms(search: TermSearch, penalties: np.ndarray, chosen: Chosen) -> Chosen:
+    """Choose the terms again, and shut out the frailest parent for as long as there is one."""
     penalties, most = penalties.copy(), np.full(len(penalties), np.inf)
     for left in range(MOST_PRUNINGS, -1, -1):
-        chosen = search.chosen(
-            _firm_forms(search, search.best(penalties, chosen.fit.terms, CROWDED).fit)
-        )
-        evidence, frailest, least = chosen.evidence.copy(), None, FIRM_SHARE
+        fit = _firm_forms(search, search.best(penalties, chosen.fit.terms, CROWDED).fit)
+        chosen, shares = search.chosen(fit), np.full(len(penalties), np.inf)
         for parent in np.flatnonzero(chosen.chosen).tolist():
-            whole, firm = _firm_evidence(search, chosen.fit, chosen.fit.without(parent))
-            form = search.form_cost(chosen.fit, parent)
-            evidence[parent] = max(whole - form, 0)
-            if penalties[parent] > 0 and (share := firm / (penalties[parent] + form)) < least:
-                frailest, least = parent, share
-        if frailest is None or not left:
+            whole, share = _firmness(search, fit, fit.without(parent))
+            chosen.evidence[parent] = max(whole - search.form_cost(fit, parent), 0)
+            shares[parent] = share if penalties[parent] > 0 else np.inf
+        if shares[frailest := shares.argmin()] >= FIRM_SHARE or not left:
             break
-        most[frailest], penalties[frailest] = max(least, 0) * penalties[frailest], np.inf
-    return replace(chosen, evidence=np.minimum(evidence, most))
+        most[frailest], penalties[frailest] = max(shares.min(), 0) * penalties[frailest], np.inf
+    return replace(chosen, evidence=np.minimum(chosen.evidence, most))
 
 
 def _without_frail_parents(search: TermSearch, fit: Fitted) -> Fitted:
+    """With no new choice of terms, by which least squares would fit the same rows again."""
     for parent in sorted(fit.losses):
-        if (rest := fit.without(parent)) != fit.terms:
-            price = search.penalty(fit.terms) - search.penalty(rest)
-            if _firm_evidence(search, fit, rest)[1] < FIRM_SHARE * price:
-                fit = search.fit(rest)
+        rest = fit.without(parent)
+        if rest != fit.terms and _firmness(search, fit, rest)[1] < FIRM_SHARE:
+            fit = search.fit(rest)
     return fit
 
 
