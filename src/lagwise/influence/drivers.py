@@ -21,6 +21,7 @@ from lagwise.influence.rounds import Start, learn_network
 FEWEST_TOUCHED = 3  # processes; a driver of two cannot be told from an edge
 DECISIVE = 10.0  # a judgement: the nats that a driver must gain, above the particle filter's noise
 MOST_JOINED = 0.6  # of the pairs: those of four processes in five
+ROWS_FOR_HINTS = 100  # a process; with fewer, chance makes hints everywhere
 # Limits on cost.
 MOST_DRIVERS = 3
 HOPELESS = 0.05  # nats a row that the first trial may lose
@@ -50,6 +51,7 @@ def is_crowded(solution: Solution) -> bool:
         edges[pair[::-1]] += 1
     wider = _mesh(np.maximum(edges, solution.hinted | solution.hinted.T))
     most = wider.sum() >= MOST_JOINED * size * (size - 1)
+    most &= solution.states.shape[1] >= ROWS_FOR_HINTS * size
     return bool(_mesh(edges).any() or (most and (wider * edges).any()))
 
 

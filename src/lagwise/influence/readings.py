@@ -10,7 +10,7 @@ from lagwise.core.series import positions_within
 
 GAP = -1
 # Judgements: the first slices that may have laws of their own, and the recordings that each needs.
-OPENING_SLICES, FEWEST_RECORDINGS = 8, 20
+OPENING_SLICES, FEWEST_RECORDINGS = 8, 200
 NO_TILT = np.empty((0, 0), np.float32)
 
 
