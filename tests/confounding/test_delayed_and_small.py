@@ -108,6 +108,28 @@ def test_gaps_recordings_and_dates_go_with_the_course(truth, tmp_path):
     assert max(abs(courses["driver 1"].corr(true.shift(it))) for it in range(4)) > 0.8
 
 
+def test_the_course_of_differenced_columns_lies_on_the_table_s_rows(truth, model):
+    summed = fitted(truth.values.cumsum(axis=0))
+    assert "difference" in set(summed.adjustments_["kind"])
+    courses = (it.hidden_drivers_.courses["driver 1"] for it in (summed, model))
+    assert abs(pd.Series.corr(*courses)) > 0.95
+
+
+def test_a_near_copy_of_a_column_hides_no_driver(truth):
+    copy = truth.values[:, 0] + 1e-3 * np.random.default_rng(0).normal(size=1500)
+    model = fitted(np.c_[truth.values, copy])
+    assert model.hidden_drivers_ is not None
+    assert linked_pairs(model.adjacency_matrices_).sum() < 2 * linked_pairs(truth.matrices).sum()
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_a_cause_of_a_few_columns_without_memory_is_found(size):
+    rng = np.random.default_rng(0)
+    model = fitted(rng.laplace(size=(3000, size)) + rng.laplace(size=(3000, 1)))
+    assert model.hidden_drivers_.loadings.shape == (size, 1)
+    assert model.edges_.empty
+
+
 def test_the_report_shows_the_driver(truth, model, tmp_path):
     lw.write_results(tmp_path, truth.values, model)
     page = (tmp_path / "report.html").read_text()

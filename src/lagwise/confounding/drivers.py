@@ -28,7 +28,7 @@ from lagwise.confounding.search import (
 from lagwise.confounding.small import gain_over_edges, small_drivers, suspects
 from lagwise.confounding.spectra import REACH
 from lagwise.core.knowledge import Knowledge
-from lagwise.regression.design import Design
+from lagwise.regression.design import BLOCK_CELLS, Design
 from lagwise.regression.fit import Graph
 from lagwise.regression.moments import side_by_side
 from lagwise.regression.orientation import DECISIVE
@@ -140,11 +140,16 @@ def _is_crowded(problem: Problem, plain: Drivers) -> bool:
     return nearly_complete or _mostly_weak(now, problem.design) or has_faint_links(problem)
 
 
+def _affordable(design: Design, n_columns: int) -> bool:
+    """Whether so many columns can be modelled. All their rows must be in memory at once."""
+    return n_columns * max(len(design.rows) / BLOCK_CELLS, 1) <= MOST_COLUMNS
+
+
 def _broad_drivers(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Drivers | None:
     """A few drivers as a model, or else a background of many, or None."""
     design = problem.design
-    members = np.arange(design.size) if design.width <= MOST_COLUMNS else np.flatnonzero(meshed)
-    if len(problem.columns_of(members)) > MOST_COLUMNS:
+    members = np.flatnonzero(meshed | _affordable(design, design.width))
+    if not _affordable(design, len(problem.columns_of(members))):
         if not has_faint_links(problem):
             return None
         result = _against_background(problem, plain)
@@ -153,7 +158,9 @@ def _broad_drivers(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Driv
 
     together = _move_together(_bare(design))
     if together and _is_volatile(problem) and _is_crowded(problem, plain):
-        return _against_background(problem, plain)
+        # Where the bulk of the pairs is sizeable given the rest, it is rather a dense graph.
+        if (result := _against_background(problem, plain)).inflation < SIZEABLE * design.n_rows:
+            return result
     part = problem.among(members)
     if not _explains_more(part, model := fit_drivers(part)):
         return None
@@ -171,11 +178,13 @@ def _explains_more(problem: Problem, model: FactorModel) -> bool:
     A variable that acts on many others is a driver too, but one that was recorded.
     """
     without = problem.without_drivers()
-    apparent, left = (linked_pairs(problem.by_lag(it.weights)).sum() for it in (without, model))
-    touched = model.touched.any(axis=1).sum()
-    return bool(
-        0 < touched < apparent - left and gain_over_edges(without, model) > MARGIN * DECISIVE
-    )
+    apparent, left = (linked_pairs(problem.by_lag(it.weights)) for it in (without, model))
+    touched = model.touched.any(axis=1)
+    if not 0 < touched.sum() < apparent.sum() - left.sum():
+        return False
+    # Drivers and edges together can mimic much. Drivers alone cannot.
+    margin = MARGIN if model.count > 1 or left[touched][:, touched].any() else 1
+    return gain_over_edges(without, model) > margin * DECISIVE
 
 
 def _mostly_weak(now: np.ndarray, design: Design) -> bool:
@@ -199,7 +208,7 @@ def _against_background(problem: Problem, plain: Drivers) -> Drivers:
     result = Drivers(
         standing.matrices, standing.evidence, standing.oriented, plain.terms, (), standing.inflation
     )
-    if design.width <= MOST_COLUMNS:
+    if _affordable(design, design.width):
         linked = side_by_side(np.broadcast_to(standing.matrices.any(axis=0), plain.matrices.shape))
         shut = np.pad(~linked, ((0, 0), (0, plain.terms.shape[1]))) & ~own_terms(design)
         penalties = np.where(shut, np.inf, problem.penalties)

@@ -20,7 +20,7 @@ from lagwise.regression.selection import select_terms
 
 # A limit on cost. Longer fits under a raised penalty also let drivers settle in the edges' place.
 SWEEPS = 3
-# Of what a variable's own past leaves. With no noise of its own, it would be the driver itself.
+# Of what the edges leave of a variable. With no noise of its own, it would be the driver itself.
 LEAST_NOISE = 0.01
 
 _SPAN = 2 * REACH + 1
@@ -61,7 +61,6 @@ class FactorModel:
         self._past, self._memory = self._shifts[:, REACH + 1 :], np.zeros((0, REACH + 1))
         self.evidence = np.zeros(weights.shape)
         self.restart(weights, np.zeros((self.size, 0, _SPAN)))
-        self._floor = np.full(self.size, -np.inf)
 
     def restart(
         self, weights: np.ndarray, loadings: np.ndarray, noise: np.ndarray | None = None
@@ -210,7 +209,11 @@ class FactorModel:
             self._colours[effect, 0] += np.log(np.mean(left / self._noise[:, effect]))
         for _ in range(SWEEPS if coloured else min(self.count, 1)):
             self._colours[effect] = improved(self._colours[effect], self._past, left, blur, penalty)
-            self._colours[effect, 0] = max(self._colours[effect, 0], self._floor[effect])
+        if self.count:
+            most = np.log(self._density[:, effect, effect].real).mean()
+            self._colours[effect, 0] = self._colours[effect, 0].clip(
+                most + np.log(LEAST_NOISE), most
+            )
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The expected spectra, given the data, of columns with drivers and of the drivers."""
@@ -246,8 +249,6 @@ class FactorModel:
 
     def add_driver(self) -> Self:
         """Its first reading is the variable that has the most in common with all the others."""
-        if not self.count:
-            self._floor = self._colours[:, 0] + np.log(LEAST_NOISE)
         every, covariance = np.arange(self.size), self.left_over()
         spread = np.sqrt(covariance[every, every, REACH])
         shared = covariance / np.outer(spread, spread)[:, :, None]

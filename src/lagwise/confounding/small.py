@@ -7,6 +7,7 @@ fitted both ways. A single term is always an edge, as nothing in the data tells 
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -77,7 +78,7 @@ def _trial(problem: Problem, members: np.ndarray) -> tuple[float, FactorModel]:
     if not (fits_as_well and model.count and model.touched.all()):
         return -np.inf, model
     n_rows = part.design.n_rows * part.design.share
-    dependence = _dependence(part.residuals[:, 0], part.residuals[:, 1], n_rows)
+    dependence = max(_dependence(*it, n_rows) for it in combinations(part.residuals.T, 2))
     gain = gain_over_edges(plain, model)
     return gain if gain + dependence > DECISIVE else -np.inf, model
 
@@ -87,7 +88,11 @@ def small_drivers(problem: Problem, taken: np.ndarray) -> Iterator[tuple[np.ndar
     linked, taken, trials = linked_pairs(problem.matrices), taken.copy(), {}
     linked |= linked.T
     shut = problem.knowledge.required.any(axis=0) | taken
-    for i, j in np.argwhere(np.triu(suspects(problem) & ~shut & ~shut.T)).tolist():
+    # Where nothing has memory, a cause of three is a triangle within one step.
+    now = (problem.matrices[0] != 0) & (problem.matrices[1].diagonal() == 0)
+    now = (now | now.T).astype(np.float32)
+    likely = suspects(problem) | (now * (now @ now) > 0)
+    for i, j in np.argwhere(np.triu(likely & ~shut & ~shut.T)).tolist():
         thirds = np.argwhere(linked[i] & linked[j] & ~taken).tolist()
         # Deep in a dense graph, terms have too many other ways to arise.
         for third in [[], *thirds] if len(thirds) < FEWEST_TOUCHED else []:

@@ -15,6 +15,7 @@ from lagwise.core.tags import stored
 from lagwise.core.verdicts import NO_DRIVER, Check
 from lagwise.data.frames import as_frame
 from lagwise.regression.guards.prepared import Prepared
+from lagwise.regression.guards.rows import defined_rows
 
 ALLOWED_FOR = Check(
     NO_DRIVER,
@@ -95,7 +96,9 @@ def on_clock_of(drivers: HiddenDrivers, series: Series) -> HiddenDrivers:
     """With the times and the recordings of the `series` that was fitted."""
     assert drivers.estimates is not None
     bare = replace(series, categories={}, notes=(), groups=None, units=None, transforms=())
-    values, variables = drivers.estimates.values, drivers.estimates.variables
+    variables, rows = drivers.estimates.variables, defined_rows(series)
+    values = np.full((series.n_steps, len(variables)), np.nan)
+    values[slice(None) if rows is None else rows] = drivers.estimates.values
     return replace(drivers, estimates=replace(bare, values=values, variables=variables))
 
 
