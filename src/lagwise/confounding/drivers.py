@@ -159,7 +159,8 @@ def _broad_drivers(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Driv
     together = _move_together(_bare(design))
     if together and _is_volatile(problem) and _is_crowded(problem, plain):
         # Where the bulk of the pairs is sizeable given the rest, it is rather a dense graph.
-        if (result := _against_background(problem, plain)).inflation < SIZEABLE * design.n_rows:
+        result = _against_background(problem, plain)
+        if result.inflation < SIZEABLE * design.n_rows:
             return result
     part = problem.among(members)
     if not _explains_more(part, model := fit_drivers(part)):
