@@ -133,11 +133,15 @@ def _is_volatile(problem: Problem) -> bool:
     )
 
 
-def _is_crowded(problem: Problem, plain: Drivers) -> bool:
-    """Whether lag 0 has faint links, mostly weak edges, or too few missing ones to tell."""
-    size, now = problem.design.size, plain.evidence[0][plain.matrices[0] != 0]
-    nearly_complete = 2 * len(now) > size * (size - 2)
-    return nearly_complete or _mostly_weak(now, problem.design) or has_faint_links(problem)
+def _volatile_background(problem: Problem, plain: Drivers) -> Drivers | None:
+    """If lag 0 has faint links, mostly weak edges, or too few missing ones to tell."""
+    design, now = problem.design, plain.evidence[0][plain.matrices[0] != 0]
+    nearly_complete = 2 * len(now) > design.size * (design.size - 2)
+    if not (nearly_complete or _mostly_weak(now, design) or has_faint_links(problem)):
+        return None
+    result = _against_background(problem, plain)
+    # Where some pairs are apart and yet most are sizeable given the rest, the graph is just dense.
+    return result if nearly_complete or result.inflation < SIZEABLE * design.n_rows else None
 
 
 def _affordable(design: Design, n_columns: int) -> bool:
@@ -157,11 +161,8 @@ def _broad_drivers(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Driv
         return result if apparent > MARGIN * left else None
 
     together = _move_together(_bare(design))
-    if together and _is_volatile(problem) and _is_crowded(problem, plain):
-        # Where the bulk of the pairs is sizeable given the rest, it is rather a dense graph.
-        result = _against_background(problem, plain)
-        if result.inflation < SIZEABLE * design.n_rows:
-            return result
+    if together and _is_volatile(problem) and (found := _volatile_background(problem, plain)):
+        return found
     part = problem.among(members)
     if not _explains_more(part, model := fit_drivers(part)):
         return None
