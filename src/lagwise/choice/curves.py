@@ -113,6 +113,9 @@ def with_curves(
         linear.notes_.append(f"Some effects seem curved, but no curves could be fitted. {error}")
         return choice
     gains = _gains(curved, linear, series)
+    # It may also fit better for other reasons, such as by mending a baseline. Those do not count.
+    bends = np.array(list(curved.curvature_.values()))
+    gains = min(gains, bends, key=np.sum)
     total = curved.n_rows_ * gains.sum()
     lead = total - A_WEIGHT * max(curved.n_parameters_ - linear.n_parameters_, 0)
     lead -= edge_penalty(1, len(gains) ** 2 * (curved.lags_searched[0] + 1))  # for the search
@@ -122,7 +125,7 @@ def with_curves(
         matters = gains.mean() > PLAINLY
     else:
         matters = gains.max() > (CLEARLY if _pairs(curved) == _pairs(linear) else NEW_EDGE)
-    if lead > 0 and matters and (curved.edges_["shape"] != "line").any():
+    if lead > 0 and matters:
         reason = f"some effects are not straight lines: its score is better by {lead:,.1f}."
         return Choice(curved, reason, rows)
     if lead > 0:

@@ -72,9 +72,7 @@ def _uses(design: Design, bends: Iterable[Bend]) -> np.ndarray:
 
 
 def _stands_out(fit: Fitted, term: Term, inflation: float) -> bool:
-    straight = fit.terms - {term} | set(map(fit.screen.library.simplest, term.parents))
-    loss = Fitted(fit.screen, fit.values, fit.estimate.law, straight, fit).deviance - fit.deviance
-    return loss > CURVED_SHARE * fit.screen.n_rows * inflation
+    return fit.loss_with_lines_for([term]) > CURVED_SHARE * fit.screen.n_rows * inflation
 
 
 def drivers_of(data: Coded, design: Design, knowledge: Knowledge, fit: CurvedFit) -> Drivers | None:

@@ -95,6 +95,8 @@ class NonlinearVAR(FreeLagModel):
         `adjacency_matrices_`, is the mean slope.
     kinds_ : dict
         The kind of each column.
+    curvature_ : dict
+        For each variable, about the share of its noise that its curves and products save on lines.
     cut_short_ : bool
         Whether the equations needed so many terms that the search stopped early.
     curves_ : DataFrame
@@ -215,6 +217,7 @@ class NonlinearVAR(FreeLagModel):
     def _adopt(self, data: Prepared, fit: LinearFit, n_rows: int) -> None:
         assert isinstance(data, Coded) and isinstance(fit, CurvedFit)
         self._adopt_beside_drivers(data, fit, fit.drivers, n_rows)
+        self.curvature_ = dict(zip(data.names, fit.curvature, strict=True))
         self.cut_short_ = fit.crowded
         self.notes_ += [CUT_SHORT] * fit.crowded
         place = {name: place for place, name in enumerate(data.names)}

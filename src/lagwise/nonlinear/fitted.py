@@ -1,5 +1,6 @@
 """One equation fitted with one set of terms, and what each smaller or larger set would gain."""
 
+from collections.abc import Collection
 from functools import cached_property
 from math import log1p
 from typing import NamedTuple
@@ -102,6 +103,17 @@ class Fitted:
     def losses(self) -> dict[int, float]:
         """Without each parent."""
         return {parent: self.loss_of(terms) for parent, terms in self._uses.items()}
+
+    def loss_with_lines_for(self, terms: Collection[Term]) -> float:
+        """By a refit in which the simplest term of each of their parents replaces these `terms`."""
+        simplest = map(self.screen.library.simplest, parents_of(terms))
+        straight = self.terms.difference(terms).union(simplest)
+        if straight == self.terms:
+            return 0.0
+        return (
+            Fitted(self.screen, self.values, self.estimate.law, straight, self).deviance
+            - self.deviance
+        )
 
     def without(self, parent: int) -> Terms:
         return frozenset(it for it in self.terms if parent not in it.parents)

@@ -51,6 +51,16 @@ class CurvedFit(LinearFit):
     drivers: Drivers | None = None
 
     @property
+    def curvature(self) -> list[float]:
+        """What each equation's lagged values add to lines of them, a row."""
+        fits, n_lagged = [it.fit for it in self.found], self.found[0].fit.screen.library.n_lagged
+        return [
+            fit.loss_with_lines_for([it for it in fit.terms if it.parents[0] < n_lagged])
+            / fit.screen.n_rows
+            for fit in fits
+        ]
+
+    @property
     def graph(self) -> Graph:
         return self.drivers or self
 
