@@ -7,11 +7,11 @@ import pytest
 from hmmlearn.hmm import GaussianHMM
 from scipy.stats import norm
 
-from lagwise.regimes.chain import smooth, sticky
 from lagwise.regimes.joint import JointRegressions, regime_sets
 from lagwise.regimes.pooled import with_lags
 from lagwise.regimes.survey import persistence
 from lagwise.regression.design import Design
+from lagwise.regression.markov import smooth, sticky
 
 
 def test_the_chain_agrees_with_hmmlearn_over_several_recordings():

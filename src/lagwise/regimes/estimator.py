@@ -17,6 +17,7 @@ from lagwise.regimes.answers import LABELS, RegimeAnswers
 from lagwise.regimes.base import documented_as
 from lagwise.regimes.detection import detect
 from lagwise.regimes.fitting import FEWEST_IN_A_HALF, FEWEST_ROWS, fit_found, fit_named
+from lagwise.regimes.level_search import levelled
 from lagwise.regimes.levels import Outcome, readjusted
 from lagwise.regimes.pooled import Pooled
 
@@ -129,7 +130,12 @@ class Regimes(RegimeAnswers):
             else self.choose_adjustments(X, time=time, recording=recording)
         )
         found = self._search(data)
-        return self._finish(found if data is X else readjusted(found, self._count))
+        if data is X:
+            return self._finish(found)
+        steady = not (self._naming.given or found.fitted.switching or found.fitted.drifts)
+        if steady and (level := levelled(found.pooled.model, data)):
+            return self._finish(self._search(level))
+        return self._finish(readjusted(found, self._count))
 
     def _search(self, data: Adjusted) -> Outcome:
         readings = replace(data, stages=tuple(map(self._readings, data.stages)))

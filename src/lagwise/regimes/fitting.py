@@ -13,9 +13,10 @@ from lagwise.regimes.apart import Apart
 from lagwise.regimes.detection import Detection, detect
 from lagwise.regimes.drifts import Drift
 from lagwise.regimes.pooled import Family, Pooled
-from lagwise.regimes.scores import Scores, filled, fresh_rows
+from lagwise.regimes.scores import Scores, filled
 from lagwise.regimes.sharing import Sharing
 from lagwise.regimes.switching import UNKNOWN, Switching
+from lagwise.regression.markov import fresh_rows
 
 FEWEST_ROWS, FEWEST_IN_A_HALF = 30, 8  # of a regime, in a fit and in a bootstrap's refit
 LEAST_CHANGE = (

@@ -47,6 +47,13 @@ class Outcome:
         return bic(total, int(count), self.pooled.model.noise_, n_rows) / n_rows
 
 
+def without_baseline(data: Adjusted) -> Adjusted | None:
+    """None if it has none."""
+    if not data.transforms or not isinstance(data.transforms[-1], Baseline):
+        return None
+    return Adjusted(data.given, data.transforms[:-1], data.stages[:-1])
+
+
 def _taken_out(data: Adjusted, columns: tuple[str, ...]) -> float:
     """The share of their variance that the last transform takes from the `columns`, summed."""
     before, after = (it.select(columns).values for it in data.stages[-2:])
@@ -56,9 +63,8 @@ def _taken_out(data: Adjusted, columns: tuple[str, ...]) -> float:
 def _other(found: Outcome) -> Adjusted | None:
     """The table with the baseline that it needs beside the regimes, if that is much less."""
     data, labels = found.data, found.fitted.probabilities.argmax(axis=1)
-    if not labels.any() or not data.transforms or not isinstance(data.transforms[-1], Baseline):
+    if not labels.any() or (before := without_baseline(data)) is None:
         return None
-    before = Adjusted(data.given, data.transforms[:-1], data.stages[:-1])
     part = before.series.select(columns := data.transforms[-1].columns)
     table = pd.DataFrame(part.values)
     level = (table - table.groupby(labels).transform("mean") + table.mean()).to_numpy()

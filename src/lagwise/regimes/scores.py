@@ -15,6 +15,7 @@ from lagwise.core.graphs import reachable
 from lagwise.core.series import Series
 from lagwise.core.windows import window_rows
 from lagwise.regression.density import fit_noise
+from lagwise.regression.markov import fresh_rows
 
 # Judgements.
 NEARBY = 101  # rows over which the size of a noise is taken, to within about a tenth
@@ -37,12 +38,6 @@ def local_scale(residuals: np.ndarray, usual: np.ndarray | None = None) -> np.nd
     chance = (excess**2).mean(axis=0) / min(NEARBY, len(seen))
     real = (1 - BEYOND_CHANCE * chance / (nearby**2).mean(axis=0).clip(1e-12)).clip(0)
     return usual * (1 + real * nearby / (share + 1 / NEARBY)).clip(QUIETEST)
-
-
-def fresh_rows(series: Series, rows: np.ndarray) -> np.ndarray:
-    """Which of `rows` begin a recording that does not continue the one before it."""
-    owners = series.owners[rows] * (not series.is_one_record)
-    return np.diff(owners, prepend=-1) != 0
 
 
 def filled(equations: Equations, series: Series) -> np.ndarray:

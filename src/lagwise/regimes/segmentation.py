@@ -12,9 +12,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import gammaln
 
-from lagwise.regimes.chain import smooth, sticky
 from lagwise.regimes.scores import Scores
 from lagwise.regimes.survey import block_length, in_blocks, persistence, standardised, suspects
+from lagwise.regression.markov import smooth, sticky
 
 # Judgements.
 TYPICAL_CHANGE = 0.3  # the prior deviation of a weight among regimes, in noise deviations

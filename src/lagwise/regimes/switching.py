@@ -7,10 +7,10 @@ import numpy as np
 from lagwise.core.equations import Equations, GapPosterior
 from lagwise.core.series import Series
 from lagwise.core.tags import stored
-from lagwise.regimes.chain import smooth
-from lagwise.regimes.scores import CLIP, FEW_TIES, fresh_rows, local_scale
+from lagwise.regimes.scores import CLIP, FEW_TIES, local_scale
 from lagwise.regression.density import Noise, fit_noise
 from lagwise.regression.equations import LinearEquations
+from lagwise.regression.markov import fresh_rows, smooth
 
 PRIOR_SWITCHES = 0.5  # out of each regime: one that has never ended still may
 LEVELS_APART = 0.5  # noise deviations; a level that merely wanders differs by less

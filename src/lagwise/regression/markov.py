@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
+from lagwise.core.series import Series
+
 LEAST_LOG = -200.0  # no single row rules a regime out, so no sum underflows
 
 
@@ -27,6 +29,12 @@ class Posterior:
     @property
     def n_switches(self) -> float:
         return float(self.moves.sum() - self.moves.trace())
+
+
+def fresh_rows(series: Series, rows: np.ndarray) -> np.ndarray:
+    """Which of `rows` begin a recording that does not continue the one before it."""
+    owners = series.owners[rows] * (not series.is_one_record)
+    return np.diff(owners, prepend=-1) != 0
 
 
 def sticky(n_regimes: int, rate: float) -> np.ndarray:
