@@ -24,12 +24,21 @@ def path(tmp_path):
 
 def test_a_linear_model_reads_answers_as_numbers_from_any_source(path):
     numbers = TABLE.assign(o=1.0 * OPEN)
-    expected = lw.discover(numbers)
+    expected = lw.discover(numbers, models="linear")
     for source in TABLE, lw.read_table(path), ImportedTable(Options(path=str(path))).read():
-        model = lw.discover(source)
+        model = lw.discover(source, models="linear")
         pd.testing.assert_frame_equal(model.edges_, expected.edges_)
         assert model.forecast(TABLE.tail(9)).equals(expected.forecast(numbers.tail(9)))
     assert model.impute(TABLE)["o"].equals(expected.impute(numbers)["o"])
+
+
+def test_the_nonlinear_model_keeps_the_words_and_takes_yes_as_more():
+    numbers = TABLE.assign(o=1.0 * OPEN)
+    model, expected = lw.discover(TABLE), lw.discover(numbers)
+    pd.testing.assert_frame_equal(model.edges_, expected.edges_)
+    ahead = model.forecast(TABLE.tail(9).replace({"Yes": "YES"}))
+    assert ahead.drop(columns="state").equals(expected.forecast(numbers.tail(9)))
+    assert set(ahead["state"].dropna()) == {"Yes"} and set(model.sample(50)["o"]) == {"Yes", "no"}
 
 
 def test_an_influence_network_keeps_the_words(path):

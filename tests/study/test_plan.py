@@ -55,7 +55,7 @@ def test_larger_shards_and_retries_ask_for_more():
     ("module", "needs", "ignores"),
     [
         ("cgp.estimator", "regression.density", ("svar", "influence", "report", "cli")),
-        ("influence.estimator", "influence.model", ("cgp", "svar", "confounding", "report")),
+        ("influence.estimator", "influence.model", ("cgp", "svar", "nonlinear", "report")),
         ("study.methods.estimators", "core.registry", ("cgp", "svar", "influence", "report")),
         ("study.stages.import_table", "data.files", ("regression", "influence", "report")),
         ("study.stages.report", "report.study", ("regression", "influence")),

@@ -90,20 +90,27 @@ def refuse_dressed_numbers(series: Series) -> None:
             )
 
 
+def answers_in_order(series: Series) -> Series:
+    """With no as code 0 and yes as code 1, however each is spelt."""
+    values, categories = series.values.copy(), dict(series.categories)
+    for name, labels in series.categories.items():
+        if pair := _answers_in(labels):
+            numbers = [pair.index(it.lower()) for it in labels]
+            column = values[:, series.variables.index(name)]
+            column[:] = np.interp(column, range(len(labels)), numbers) + 0 * column
+            spelt = dict(zip(numbers, labels, strict=True))
+            categories[name] = tuple(spelt.get(number, it) for number, it in enumerate(pair))
+    return replace(series, values=values, categories=categories)
+
+
 def answers_as_numbers(series: Series) -> Series:
     """With yes and no as 1 and 0 among columns of numbers, for a model that takes no text."""
-    pairs = {name: _answers_in(labels) for name, labels in series.categories.items()}
-    answered = [name for name, pair in pairs.items() if pair]
-    if not answered or len(pairs) == len(series.variables):
+    answered = [name for name, labels in series.categories.items() if _answers_in(labels)]
+    if not answered or len(series.categories) == len(series.variables):
         return series
-    values, categories = series.values.copy(), dict(series.categories)
-    for name in answered:
-        column = values[:, series.variables.index(name)]
-        numbers = np.array([pairs[name].index(it.lower()) for it in categories.pop(name)])
-        seen = ~np.isnan(column)
-        column[seen] = numbers[column[seen].astype(int)]
-    note = f"Yes and no were read as 1 and 0 in {quoted(answered)}."
-    return replace(series, values=values, categories=categories, notes=(*series.notes, note))
+    categories = {name: it for name, it in series.categories.items() if name not in answered}
+    notes = (*series.notes, f"Yes and no were read as 1 and 0 in {quoted(answered)}.")
+    return replace(answers_in_order(series), categories=categories, notes=notes)
 
 
 def _answers_in(labels: Sequence[str]) -> tuple[str, ...]:

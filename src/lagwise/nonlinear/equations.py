@@ -147,7 +147,7 @@ class CurvedEquations(Equations):
         return np.stack(list(parts), axis=-1)
 
     def outlook(self, paths: np.ndarray, level: float) -> dict[str, np.ndarray]:
-        """A category's row is about its likeliest `state`: 1 where it holds, and else 0.
+        """A category's row is about its likeliest `state`, or the later of two: 1 where it holds.
 
         An angle's interval is an arc around its mean, and so may pass the end of the turn.
         """
@@ -157,7 +157,7 @@ class CurvedEquations(Equations):
             if column.is_ordered and not column.labels:
                 continue
             coded = column.coded(paths[..., place])
-            typical = column.typical(coded)
+            typical = np.ones(len(means), int) if column.kind == "binary" else column.typical(coded)
             if column.kind == "angle":
                 means[:, place] = column.readings(typical)
                 turned = (coded - typical + np.pi) % (2 * np.pi) - np.pi

@@ -11,6 +11,7 @@ from lagwise.confounding.summary import on_clock_of
 from lagwise.core.errors import InputError, quoted
 from lagwise.core.series import Series
 from lagwise.core.settings import Kind, Kinds
+from lagwise.data.cells import answers_in_order
 from lagwise.data.compass import compass_as_degrees
 from lagwise.estimator.free_lags import FreeLagModel
 from lagwise.estimator.learnt import Learnt
@@ -144,7 +145,9 @@ class NonlinearVAR(FreeLagModel):
     def _with_answers(self, series: Series) -> Series:
         kinds = getattr(self, "kinds_", self.kinds or {})
         angles = [name for name, kind in kinds.items() if kind == "angle"]
-        return compass_as_degrees(series, angles, [it for it in kinds if it not in angles])
+        return compass_as_degrees(
+            answers_in_order(series), angles, [it for it in kinds if it not in angles]
+        )
 
     def _note_given(self, series: Series) -> None:
         self.kinds_, changed = self._kinds_of(series), transformed(series)

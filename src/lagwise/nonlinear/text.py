@@ -30,10 +30,13 @@ def as_fitted(series: Series, columns: Sequence[Column]) -> Series:
         present, places = np.unique(cells[seen], return_inverse=True)
         names = [labels[int(it)] if labels else f"{it:.15g}" for it in present]
         codes = dict(zip(column.level_names, column.levels, strict=True))
+        in_any_case = {name.lower(): code for name, code in codes.items()}
+        codes = {it: in_any_case[it.lower()] for it in names if it.lower() in in_any_case} | codes
         if new := [it for it in names if it not in codes]:
             raise InputError(
                 f"The column {column.name!r} has {quoted(new)}, but the model knows only "
-                f"{quoted(codes)}. Fit it again, or list what is no reading as `missing`."
+                f"{quoted(column.level_names)}. Fit it again, or list what is no reading as "
+                "`missing`."
             )
         cells[seen] = np.array([codes[it] for it in names])[places]
         if column.labels:
