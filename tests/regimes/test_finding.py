@@ -105,6 +105,7 @@ def test_a_smooth_drift_is_a_path_and_no_regimes(tables, path):
 
     noise = np.random.default_rng(0).laplace(size=table.shape)[:, 1]
     assert (model.residuals(table)["river"] - noise).std() < 0.2
+    assert (model.residuals(table[:300])["river"] - noise[:300]).std() < 0.3
     raised = table.copy()
     raised.iloc[-1, 0] += 2
     means = [

@@ -150,3 +150,41 @@ def test_the_command_takes_a_column_or_dates(seasons, modified, tmp_path, capsys
         assert told in " ".join(capsys.readouterr().out.split())
         assert "What changed" in (out / "report.html").read_text()
         assert "regimes" in pd.read_csv(out / "edges.csv")
+
+
+@pytest.mark.parametrize(("column", "share"), [("river", 0.1), ("rain", 0.1), ("rain", 0.0)])
+def test_a_column_that_one_regime_seldom_reads_makes_no_change(tables, column, share):
+    for seed in range(3):
+        table = tables.of(
+            tables.weights({}, {("wind", "wind", 1): -0.3})[(DATES >= "2022") * 1], seed
+        )
+        read = (DATES >= "2022") | (np.random.default_rng(seed).random(1500) < share)
+        table[column] = table[column].where(read)
+        model = lw.Regimes(breaks=["2022-01-01"]).fit(table.set_axis(DATES))
+        assert list(tables.changes(model)) == [("wind", "wind", 1)]
+
+
+def test_new_recordings_do_not_take_the_regimes_of_those_in_their_place(tables):
+    matrices = tables.weights({}, {("rain", "river", 1): -0.6})
+    labels, noise = np.arange(600) // 300, np.random.default_rng(1).laplace(size=(600, 4))[:, 1]
+    fitted, new = tables.of(matrices[labels]), tables.of(matrices[1 - labels], 1)
+    by_row = lw.Regimes(breaks=[300]).fit(fitted)
+    assert (by_row.residuals(new)["river"] - noise).std() < 0.4
+    by_group = lw.Regimes(groups={"a": [0], "b": [1]}).fit(np.split(fitted.to_numpy(), 2))
+    assert (by_group.residuals(np.split(new.to_numpy(), 2))["x1"] - noise).std() < 0.4
+
+
+def test_the_fitted_rows_keep_their_regime_though_only_the_noise_tells(tables):
+    table = tables.of(tables.weights({})[[0] * 900], sizes=1 + 3 * (np.arange(900)[:, None] < 600))
+    model = lw.Regimes(breaks=[600]).fit(table)
+    for rows in (table, table[700:]):
+        assert model.forecast(rows, 1).eval("high - low")[0] < 6
+
+
+def test_each_recording_may_be_a_regime(tables):
+    table = subjects(tables, [0.6, -0.6])
+    model = lw.Regimes(by="who").fit(table, recording="who")
+    assert model.regime_names_ == ["s0", "s1"] and not model.left_out_
+    assert tables.changes(model) == {("rain", "river", 1): "changes sign"}
+    assert model.residuals(table)["river"].std() < 1.6
+    assert lw.bootstrap(model, table, 2, n_jobs=1, progress=False).failures.empty

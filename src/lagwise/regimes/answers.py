@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from lagwise.adjust.chain import Adjusted
+from lagwise.adjust.roster import Roster
+from lagwise.adjust.timeline import Timeline
 from lagwise.core.equations import Equations
 from lagwise.core.errors import InputError
 from lagwise.core.series import Series
@@ -81,8 +83,20 @@ class RegimeAnswers(RegimeSettings):
         """This model, knowing the regimes that a table names."""
         twin = copy(self)
         if self._naming.given:
-            twin._told = self._naming.labels(given, self.regime_names_, self.timeline_)
+            known = self._known(given)
+            twin._told = self._naming.labels(given, self.regime_names_, self.timeline_, known)
         return twin
+
+    def _known(self, given: Series) -> np.ndarray:
+        """The number of each recording among those that were fitted, or -1."""
+        names = [it for it in self.variables_ if it in given.variables]
+        part, lengths = given.select(names), self.roster_.lengths
+        if len(lengths) == len(part.lengths) == 1:  # it may have gone on since
+            part = part.take(np.arange(min(part.n_steps, lengths[0])))
+        return self.roster_.find(part, [self.variables_.index(it) for it in names])
+
+    def _note_given(self, series: Series) -> None:
+        self.roster_ = Roster.of(Timeline.of(series))
 
     def _on(self, data: Any, options: dict[str, Any]) -> tuple[Self, Series]:
         given = self._on_clock(data, options.pop("time", None), options.pop("recording", None))
@@ -106,7 +120,7 @@ class RegimeAnswers(RegimeSettings):
         return ContinuousModel.forecast(*self._on(data, options), steps, **options)
 
     def checks(self, data: Adjusted) -> list[Check]:
-        return ContinuousModel.checks(self._telling(data.series), data)
+        return ContinuousModel.checks(self._telling(data.given), data)
 
     def _check_lags(self, left: Diagnostics) -> Check:
         return self.models_[0]._check_lags(left)

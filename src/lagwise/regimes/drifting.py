@@ -7,6 +7,7 @@ import numpy as np
 from lagwise.core.equations import GapPosterior
 from lagwise.core.series import Series
 from lagwise.core.tags import stored
+from lagwise.regimes.scores import filled
 from lagwise.regimes.switching import MixedGaps
 from lagwise.regression.equations import LinearEquations
 
@@ -25,21 +26,23 @@ class Paths:
     centres: np.ndarray
     offsets: Series
 
-    def at(self, series: Series) -> np.ndarray:
-        """The offsets at each row of `series`. Rows that cannot be placed are taken as recent."""
-        fitted, rows = self.offsets, np.full(series.n_steps, -1)
+    def placings(self, series: Series) -> list[np.ndarray]:
+        """The offsets that the rows of `series` may have: by its clock, or else the latest."""
+        fitted, recent = self.offsets, self.offsets.values[np.full(series.n_steps, -1)]
         if series.times is None or fitted.times is None:
-            known, asked = fitted.steps, series.steps
-            # Rows that are counted from 0 may be from anywhere, unless they run past the end.
-            placed = asked[0] > 0 or series.n_steps > fitted.n_steps
-        else:
+            # Rows that are counted from 0 may be from anywhere.
+            known, asked, certain = fitted.steps, series.steps, series.steps[0] > 0
+        elif certain := series.clock.dated == fitted.clock.dated:
             known, asked = fitted.times, series.times
-            placed = series.clock.dated == fitted.clock.dated
+        else:
+            return [recent]
         if np.array_equal(series.bounds, fitted.bounds) and np.array_equal(asked, known):
-            return fitted.values
-        if placed and fitted.is_one_record:
-            rows = np.searchsorted(known, asked).clip(max=fitted.n_steps - 1)
-        return fitted.values[rows]
+            own = fitted.values
+        elif fitted.is_one_record:
+            own = fitted.values[np.searchsorted(known, asked).clip(max=fitted.n_steps - 1)]
+        else:
+            return [recent]
+        return [own] if certain else [recent, own]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +56,25 @@ class DriftingEquations(LinearEquations):
 
     @classmethod
     def of(
-        cls, steady: LinearEquations, paths: Paths, series: Series | None = None
+        cls, steady: LinearEquations, paths: Paths, offsets: np.ndarray | None = None
     ) -> "DriftingEquations":
-        offsets = paths.offsets.values[-1:] if series is None else paths.at(series)
-        last = _moved(steady, paths, offsets[-1])
+        rows = paths.offsets.values[-1:] if offsets is None else offsets
+        last = _moved(steady, paths, rows[-1])
         parts = last.matrices, last.intercept, last.noise, last.scale
-        return cls(*parts, steady, paths, offsets, series is not None)
+        return cls(*parts, steady, paths, rows, offsets is not None)
 
     def along(self, series: Series) -> "DriftingEquations":
-        return self if self.placed else self.of(self.steady, self.paths, series)
+        """Where its clock does not say when `series` is from, its values do."""
+        if self.placed:
+            return self
+        each = [self.of(self.steady, self.paths, it) for it in self.paths.placings(series)]
+        if len(each) == 1:
+            return each[0]
+        values = filled(self.steady, series) if np.isfinite(series.values).any() else series.values
+        return min(each, key=lambda it: it._misfit(values, series.bounds))
+
+    def _misfit(self, values: np.ndarray, bounds: np.ndarray) -> float:
+        return float(np.nansum(np.abs(self.residuals(values, bounds) / self.scale)))
 
     def _last(self, n_rows: int) -> np.ndarray:
         return self.offsets[np.arange(len(self.offsets) - n_rows, len(self.offsets)).clip(0)]

@@ -172,7 +172,7 @@ class Regimes(RegimeAnswers):
         self.transitions_ = self.switching_.transitions if self.switching_ else np.ones((1, 1))
         shares = np.bincount(self.regimes_, minlength=len(names)) / len(self.regimes_)
         self.left_out_ = dict(pooled.model.left_out_)
-        if self.by is not None:
+        if self.by is not None and self.by in self.variables_:
             self.left_out_[self.by] = "it names the regimes"
         self.hidden_drivers_ = None
         vars(self).update({it: getattr(models[0], it) for it in COMMON if hasattr(models[0], it)})

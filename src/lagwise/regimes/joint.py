@@ -70,7 +70,7 @@ class JointRegressions:
         self._known: dict[tuple[int, bytes], JointEquation] = {}
 
     def doubt(self, doubts: np.ndarray) -> None:
-        self.doubts = doubts
+        self.doubts = self.doubts * doubts
         self._known.clear()
 
     def equation(self, effect: int, open_: np.ndarray) -> JointEquation:

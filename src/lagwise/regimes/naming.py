@@ -41,14 +41,15 @@ class Naming:
     def fitted(self, series: Series) -> tuple[list[str], np.ndarray]:
         """The regimes' names, and each row's number among them."""
         if self.by is not None:
-            require_columns([self.by], series.variables)
+            if not self.is_by_recording(series):
+                require_columns([self.by], series.variables)
             names = list(dict.fromkeys(_column(series, self.by).dropna()))
             if not 0 < len(names) <= MOST_NAMED:
                 raise InputError(
                     f"`by` names the column {self.by!r}, which has {len(names):,} values. It must "
                     f"hold the names of 1 to {MOST_NAMED} regimes: group its values first."
                 )
-            if self.by not in series.categories:
+            if self.by in series.variables and self.by not in series.categories:
                 names.sort(key=float)
         elif self.groups is not None:
             names = list(map(str, self.groups))
@@ -61,18 +62,32 @@ class Naming:
             )
         return names, self._labels(series, names)
 
-    def labels(self, series: Series, names: list[str], fitted: Series) -> np.ndarray:
-        """Each row's regime in another table, as far as that says. `fitted` has the fit's rows."""
+    def labels(
+        self, series: Series, names: list[str], fitted: Series, known: np.ndarray
+    ) -> np.ndarray:
+        """Each row's regime in another table, as far as that says.
+
+        `fitted` has the fit's regimes, and `known` numbers each recording among the fit's, or -1.
+        """
         if self.by is not None:
-            tells = self.by in series.variables
+            tells = self.by in series.variables or self.is_by_recording(series)
         elif self.groups is not None:
-            tells = series.recordings is not None or np.array_equal(series.bounds, fitted.bounds)
-        elif series.times is None:  # rows that are counted from 0 may be from anywhere
+            if series.recordings is None:
+                regimes = fitted.values[fitted.bounds[:-1]].argmax(axis=1)
+                return np.where(known < 0, UNKNOWN, regimes[known])[series.owners]
+            tells = True
+        elif series.times is None:
+            # Rows that are counted from 0 may be from anywhere, unless all subjects count alike.
+            alike = len(fitted.lengths) > 1 and series.steps.max() >= fitted.steps.max()
             tells = bool(self.breaks) and fitted.times is None
-            tells = tells and series.steps.max() >= fitted.steps.max()
+            tells = tells and bool(alike or series.steps[0] > 0 or (known >= 0).all())
         else:
             tells = bool(self.breaks) and series.clock.dated == fitted.clock.dated
         return self._labels(series, names) if tells else np.full(series.n_steps, UNKNOWN)
+
+    def is_by_recording(self, series: Series) -> bool:
+        """Whether each recording is a regime."""
+        return series.recordings is not None and self.by == (series.clock.recording or False)
 
     def _labels(self, series: Series, names: list[str]) -> np.ndarray:
         if self.by is not None:
@@ -113,6 +128,8 @@ class Naming:
 
 def _column(series: Series, name: str) -> pd.Series:
     """As text."""
+    if name not in series.variables:
+        return pd.Series(np.array(series.recordings)[series.owners], dtype="str")
     codes, values = pd.factorize(series.select([name]).values[:, 0])
     labels = series.categories.get(name)
     words = [labels[int(it)] if labels else f"{it:.15g}" for it in values]

@@ -94,6 +94,19 @@ class Sharing:
         knowledge = Knowledge(allowed, required, full.required_pairs)
         return side_by_side(np.where(required, -np.inf, penalties)), knowledge
 
+    def _thinness(self, places: list[np.ndarray], design: Design) -> np.ndarray:
+        """`[effect, column]`: by how much a regime lacks the readings to show a difference.
+
+        Filled gaps pass for readings, and a cause that is seldom seen leaves its effect to the
+        variables next to it.
+        """
+        seen = ~np.isnan(self.pooled.series.values)
+        shares = np.array([seen[it].mean(axis=0) for it in places])
+        thin = (shares.max(axis=0) / shares.min(axis=0).clip(1e-3)).clip(1)
+        causes = np.asarray(self.pooled.terms.any(axis=0))
+        through = [np.where(causes | causes.T, it * thin, 1).max(axis=1) for it in causes]
+        return np.tile(np.maximum(through, np.maximum.outer(thin, thin)), design.lags + 1)
+
     def _batches(self, places: list[np.ndarray]) -> list[np.ndarray]:
         """Recordings, where each lies in one regime and they are several; or else stretches."""
         table = self.pooled.table
@@ -125,6 +138,7 @@ class Sharing:
         )
         penalties, knowledge = self._penalties(designs)
         regressions = JointRegressions(designs, penalties, self.least_change)
+        regressions.doubt(self._thinness(places, designs[0]))
         order = reachable(self.pooled.terms[0]).sum(axis=1).argsort(kind="stable")
         graphs = JointGraphs(regressions, knowledge, np.tile(order, (count, 1)))
         graphs.doubt(self._batches(places))
