@@ -122,7 +122,8 @@ def with_curves(
     row = next(it for it in choice.rows if it["model"] == type(linear).__name__)
     rows = [*choice.rows, row_of(curved, row["log_likelihood"] + total / 2, row["score"] - lead)]
     if _has_hidden_parts(linear):
-        matters = gains.mean() > PLAINLY
+        # One variable will do if the curve has been tested beside the drivers.
+        matters = (gains.max() if curved.hidden_drivers_ else gains.mean()) > PLAINLY
     else:
         matters = gains.max() > (CLEARLY if _pairs(curved) == _pairs(linear) else NEW_EDGE)
     if lead > 0 and matters:

@@ -21,9 +21,9 @@ from lagwise.nonlinear.terms import Term
 from lagwise.regression.design import Design
 from lagwise.regression.moments import by_lag
 
-# Set on simulations: of the noise, that a bend must save against a background of drivers, times
-# its inflation. Skewed drivers bend the links that they make.
-CURVED_SHARE = 0.03
+# Set on simulations: of the noise, that a bend must save beside drivers, times their inflation.
+# Its form was chosen among the links that they make, which skewed drivers also bend.
+CURVED_SHARE = 0.02
 JITTER = 1e-3  # standard deviations
 
 Bend = tuple[int, Term]
@@ -99,8 +99,7 @@ def drivers_of(data: Coded, design: Design, knowledge: Knowledge, fit: CurvedFit
     touched = np.zeros(design.size, dtype=bool)
     touched[members] = left.touched.any(axis=1) | (left.inflation > 1)
     bends = [bends[it] for it in np.flatnonzero(left.terms.any(axis=0))]
-    if left.inflation > 1:
-        bends = [it for it in bends if _stands_out(fit.found[it[0]].fit, it[1], left.inflation)]
+    bends = [it for it in bends if _stands_out(fit.found[it[0]].fit, it[1], left.inflation)]
     as_fitted = ~touched[:, None] | _uses(design, bends)
     # The fit's own edges are acyclic, and the rule's join them where they can.
     paths = reachable(as_fitted[0] & (fit.matrices[0] != 0))
