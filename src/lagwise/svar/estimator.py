@@ -6,16 +6,13 @@ from typing import ClassVar, cast
 import numpy as np
 
 from lagwise.confounding.drivers import find_drivers
-from lagwise.confounding.summary import ALLOWED_FOR, HiddenDrivers, describe, on_clock_of, summarise
+from lagwise.confounding.summary import on_clock_of
 from lagwise.core.knowledge import named_lags
 from lagwise.core.series import Series
-from lagwise.core.verdicts import Check
-from lagwise.estimator.drivers import confounded_pairs, driver_sections
 from lagwise.estimator.free_lags import FreeLagModel
 from lagwise.estimator.learnt import Learnt
 from lagwise.estimator.linear import LinearModel
-from lagwise.estimator.traits import Section, Traits
-from lagwise.inference.diagnostics import Diagnostics
+from lagwise.estimator.traits import Traits
 from lagwise.regression.design import Design
 from lagwise.regression.fit import LinearFit
 from lagwise.regression.graph_search import GraphSearch
@@ -105,7 +102,6 @@ class StructuralVAR(FreeLagModel, LinearModel):
     allow_feedback: bool = True
 
     has_feedback_ = False
-    hidden_drivers_ = cast(HiddenDrivers | None, None)
     _spares_drivers = False  # for one search, which needs none
 
     def _learn(self, data: Prepared) -> Learnt:
@@ -207,39 +203,16 @@ class StructuralVAR(FreeLagModel, LinearModel):
 
     def _adopt(self, data: Prepared, fit: LinearFit, n_rows: int) -> None:
         assert isinstance(fit, FreeLagFit)
-        notes = list(self.notes_)
-        super()._adopt(data, fit, n_rows)
-        self.predictive_matrices_, self.predictive_intercept_ = super()._predictors()
-        self.hidden_drivers_ = None
-        if fit.drivers is not None:
-            self.hidden_drivers_ = summarise(fit.drivers, fit.matrices, data)
-            self.notes_ = [*notes, describe(self.hidden_drivers_)]
+        self._adopt_beside_drivers(data, fit, fit.drivers, n_rows)
         if fit.sensors is not None:
-            self.notes_ = notes
             self._allow("noise", *describe_sensor_noise(fit.sensors, data.names))
         if fit.slow is not None:
-            self.notes_ = notes
             self._allow("noise", *describe_slow_sensors(fit.slow, data.names))
         # Slow sensors have a note of their own, and broad drivers a graph of their own.
         if fit.turns_on_signs and not fit.slow and (not fit.drivers or fit.drivers.are_small):
             self.notes_.append(SIGN_NOTE)
         self.has_feedback_ = fit.has_feedback
         self.notes_ += describe_cycles(fit.graph.matrices[0], data.names)
-        if (graph := fit.graph) is not fit:
-            edges = replace(fit, evidence=graph.evidence, oriented=graph.oriented)
-            # The columns are centred, so the edges alone need no intercept in these units.
-            edges = replace(edges, matrices=graph.matrices, intercept=-fit.noise.mean)
-            super()._adopt(data, edges, n_rows)
 
     def _predictors(self) -> tuple[np.ndarray, np.ndarray]:
         return self.predictive_matrices_, self.predictive_intercept_
-
-    def _check_drivers(self, left: Diagnostics) -> Check:
-        return ALLOWED_FOR if self.hidden_drivers_ else super()._check_drivers(left)
-
-    @property
-    def confounded_pairs(self) -> list[tuple[str, str]]:
-        return confounded_pairs(self.hidden_drivers_)
-
-    def sections(self) -> list[Section]:
-        return driver_sections(self.hidden_drivers_)
