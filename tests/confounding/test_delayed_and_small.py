@@ -94,6 +94,26 @@ def test_a_table_too_wide_for_a_model_keeps_the_links_that_stand_out(monkeypatch
     assert f1(model, truth.matrices) > 0.8
 
 
+def test_a_wide_table_with_few_rows_shows_its_driver_in_its_busiest_part(monkeypatch):
+    monkeypatch.setattr(drivers, "MOST_COLUMNS", 100)
+    monkeypatch.setattr(drivers, "has_faint_links", lambda problem: False)
+    truth = delayed(n_variables=30)
+    assert f1(lw.StructuralVAR(lags=4).fit(truth.values), truth.matrices) > 0.8
+    options = {"n_steps": 1500, "lags": 4, "n_variables": 30, "density": 0.25}
+    dense = simulate_free_lags(np.random.default_rng(0), **options)
+    assert lw.StructuralVAR(lags=4).fit(dense.train).hidden_drivers_ is None
+
+
+def test_many_lags_hide_no_driver(truth):
+    values, matrices = truth.values.copy(), truth.matrices.copy()
+    values[30:, 5] += 0.5 * values[:-30, 1]
+    matrices[1, 5, 1] = 1
+    model = lw.StructuralVAR(lags=40).fit(values)
+    assert model.hidden_drivers_.inflation == 1
+    assert model.adjacency_matrices_[30, 5, 1] == pytest.approx(0.5, abs=0.1)
+    assert f1(model, matrices) > 0.85
+
+
 def test_gaps_recordings_and_dates_go_with_the_course(truth, tmp_path):
     holes = np.random.default_rng(0).random(truth.values.shape) < 0.05
     table = pd.DataFrame(np.where(holes, np.nan, truth.values)).add_prefix("x")

@@ -43,6 +43,11 @@ def test_drivers_alone_give_almost_no_edge(kind):
     assert any("not recorded" in note for note in model.notes_)
 
 
+def test_several_drivers_are_found_though_the_first_explains_no_link():
+    truth = driven("factors", 4, lags=3, n_drivers=3)
+    assert f1(StructuralVAR(lags=3).fit(truth.train), truth) > 0.85
+
+
 def test_one_strong_driver_of_few_series_is_recovered_with_its_loadings():
     rng = np.random.default_rng(0)
     loadings = np.linspace(1, 2, 5)

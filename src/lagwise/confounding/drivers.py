@@ -144,27 +144,50 @@ def _volatile_background(problem: Problem, plain: Drivers) -> Drivers | None:
     return result if nearly_complete or result.inflation < SIZEABLE * design.n_rows else None
 
 
-def _affordable(design: Design, n_columns: int) -> bool:
-    """Whether so many columns can be modelled. All their rows must be in memory at once."""
-    return n_columns * max(len(design.rows) / BLOCK_CELLS, 1) <= MOST_COLUMNS
+def _most_columns(design: Design) -> int:
+    """How many can be modelled. All their rows must be in memory at once."""
+    return int(MOST_COLUMNS / max(len(design.rows) / BLOCK_CELLS, 1))
+
+
+def _shows_in_part(problem: Problem, meshed: np.ndarray) -> bool:
+    """Whether a model finds drivers among as many of the busiest variables as it can take."""
+    linked = linked_pairs(problem.matrices)
+    ranked = np.argsort(-(linked | linked.T).sum(axis=0), kind="stable")
+    busiest, most = ranked[meshed[ranked]], _most_columns(problem.design)
+    while len(problem.columns_of(busiest)) > most:
+        busiest = busiest[:-1]
+    if len(busiest) < FEWEST_TOUCHED:
+        return False
+    part = problem.among(busiest)
+    return _explains_more(part, fit_drivers(part))
+
+
+def _wide_background(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Drivers | None:
+    """For a mesh too wide to model. A dense graph would lose as many links, but shows no driver."""
+    result = _against_background(problem, plain)
+    apparent, left = (linked_pairs(it.matrices).sum() for it in (plain, result))
+    shows = apparent > MARGIN * left and (
+        has_faint_links(problem) or _shows_in_part(problem, meshed)
+    )
+    return result if shows else None
 
 
 def _broad_drivers(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Drivers | None:
     """A few drivers as a model, or else a background of many, or None."""
-    design = problem.design
-    members = np.flatnonzero(meshed | _affordable(design, design.width))
-    if not _affordable(design, len(problem.columns_of(members))):
-        if not has_faint_links(problem):
-            return None
-        result = _against_background(problem, plain)
-        apparent, left = (linked_pairs(it.matrices).sum() for it in (plain, result))
-        return result if apparent > MARGIN * left else None
+    design, most = problem.design, _most_columns(problem.design)
+    if design.width > most:
+        problem = replace(problem, depth=min(design.order, REACH))
+    members = np.flatnonzero(meshed | (len(problem.columns_of(np.arange(design.size))) <= most))
+    if len(problem.columns_of(members)) > most:
+        return _wide_background(problem, meshed, plain)
 
     together = _move_together(_bare(design))
     if together and _is_volatile(problem) and (found := _volatile_background(problem, plain)):
         return found
     part = problem.among(members)
-    if not _explains_more(part, model := fit_drivers(part)):
+    if not _explains_more(
+        part, model := fit_drivers(part, insist=together and has_faint_links(problem))
+    ):
         return None
     now = model.evidence[:, : model.size][model.weights[:, : model.size] != 0]
     if together and _mostly_weak(now, design):
@@ -210,7 +233,7 @@ def _against_background(problem: Problem, plain: Drivers) -> Drivers:
     result = Drivers(
         standing.matrices, standing.evidence, standing.oriented, plain.terms, (), standing.inflation
     )
-    if _affordable(design, design.width):
+    if design.width <= _most_columns(design):
         linked = side_by_side(np.broadcast_to(standing.matrices.any(axis=0), plain.matrices.shape))
         shut = np.pad(~linked, ((0, 0), (0, plain.terms.shape[1]))) & ~own_terms(design)
         penalties = np.where(shut, np.inf, problem.penalties)

@@ -36,11 +36,18 @@ class Problem:
         With each required pair pinned to a lag.
     weights
         `[effect, column]`. A further term is open only to the equations that have it here.
+    depth
+        The last lag that `among` keeps whole; by default all. Later terms become further ones.
     """
 
     design: Design
     knowledge: Knowledge
     weights: np.ndarray
+    depth: int | None = None
+
+    @property
+    def _n_layers(self) -> int:
+        return 1 + (self.design.lags if self.depth is None else self.depth)
 
     @property
     def n_lagged(self) -> int:
@@ -110,32 +117,34 @@ class Problem:
 
     def columns_of(self, members: np.ndarray) -> np.ndarray:
         """The lags of the variables `members`, then the other columns in their equations."""
-        lagged = (self.design.size * np.arange(self.design.lags + 1)[:, None] + members).ravel()
+        lagged = (self.design.size * np.arange(self._n_layers)[:, None] + members).ravel()
         return np.append(lagged, np.setdiff1d(self.weights[members].nonzero()[1], lagged))
 
     def among(self, members: np.ndarray) -> "Problem":
         """The equations of `members` alone. Their other causes become further terms."""
         design, columns = self.design, self.columns_of(members)
         block: Any = ..., members[:, None], members
-        if np.array_equal(members, np.arange(design.size)):
+        if self.depth is None and np.array_equal(members, np.arange(design.size)):
             return self
-        others = columns[len(members) * (design.lags + 1) :]
+        layers = slice(self._n_layers)
+        others = columns[len(members) * layers.stop :]
         terms = np.zeros((len(design.values), len(others)))
         terms[design.rows] = design.filtered(np.eye(len(others)), None, others) / design.row_scales
         part = replace(
             design,
             values=design.values[:, members],
+            lags=layers.stop - 1,
             terms=(terms,),
-            shares=None if design.shares is None else design.shares[block],
-            delays=None if design.delays is None else design.delays[:, members],
+            shares=None if design.shares is None else design.shares[layers][block],
+            delays=None if design.delays is None or self.depth else design.delays[:, members],
         )
         known = self.knowledge
         # A lag-0 edge against a path through the other variables would close a cycle.
         now = self.matrices[0] != 0
         now[block] = False
-        allowed = known.allowed[block]
+        allowed = known.allowed[layers][block]
         allowed[0] &= ~(against := reachable(now)[block].T)
-        known = Knowledge(allowed, known.required[block], known.required_pairs[block])
+        known = Knowledge(allowed, known.required[layers][block], known.required_pairs[block])
         problem = Problem(part, known, self.weights[members[:, None], columns])
         # A term costs the same as in the whole table, among whose columns it was found.
         penalties = self.penalties[members[:, None], columns]

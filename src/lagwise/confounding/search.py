@@ -114,14 +114,18 @@ def _most_drivers(size: int) -> int:
     return (size - 1) // 2
 
 
-def fit_drivers(problem: Problem) -> FactorModel:
-    """Add drivers while each pays, then shed those that only stood in for edges."""
+def fit_drivers(problem: Problem, *, insist: bool = False) -> FactorModel:
+    """Add drivers while each pays, then shed those that only stood in for edges.
+
+    The first of several may explain no link by itself. The search then goes on only if we `insist`.
+    """
     model, knowledge = problem.with_one_driver().refit(), problem.knowledge
     model.penalties = problem.penalties
     strict = _sizeable(model)
     model.refit(strict).refit()
-    if linked_pairs(problem.by_lag(model.weights)).sum() >= linked_pairs(problem.matrices).sum():
-        return model  # the first driver explains no link, so the search would be time lost
+    left = linked_pairs(problem.by_lag(model.weights)).sum()
+    if not insist and left >= linked_pairs(problem.matrices).sum():
+        return model
     best = model = _released(model, knowledge)
     while best is model and 0 < model.count < _most_drivers(model.size):
         model = _released(model.copy().refit(strict).add_driver().refit(strict), knowledge)
