@@ -25,7 +25,7 @@ from lagwise.data.cells import answers_as_numbers
 from lagwise.data.convert import as_series
 from lagwise.estimator.conventions import Conventions
 from lagwise.estimator.traits import Section
-from lagwise.estimator.views import adjustment_table, as_graph
+from lagwise.estimator.views import adjustment_table, as_graph, hiding_outliers
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -253,16 +253,7 @@ class Estimator(Conventions, ABC):
 
     def without_outliers(self, series: Series) -> Series:
         """The fitted `series` with gaps where the fit set a reading aside."""
-        if (outliers := self.outliers_) is None or not len(outliers):
-            return series
-        cells = outliers["row"].to_numpy(), series.places(outliers["variable"])
-        if cells[0].max() >= series.n_steps or not np.allclose(
-            series.values[cells], outliers["value"]
-        ):
-            raise InputError("This is not the data that the model was fitted to.")
-        hidden = np.zeros(series.values.shape, dtype=bool)
-        hidden[cells] = True
-        return series.hiding(hidden)
+        return hiding_outliers(series, self.outliers_)
 
     def checks(self, data: Adjusted) -> list[Check]:
         """The verdict on each of the model's assumptions."""

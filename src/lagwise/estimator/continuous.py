@@ -1,6 +1,5 @@
 """The base of the models that have `Equations`, and so can forecast, impute and be simulated."""
 
-import warnings
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, cast
@@ -18,27 +17,11 @@ from lagwise.core.threads import one_thread
 from lagwise.core.verdicts import Check
 from lagwise.data.frames import as_frame, labelled
 from lagwise.estimator.base import Estimator
-from lagwise.estimator.traits import Traits
+from lagwise.estimator.traits import GLOSSARY, Traits
 from lagwise.inference import checks, effects, forecasts
 from lagwise.inference.diagnostics import FEWEST_ROWS, Diagnostics
 from lagwise.regression.sensor_noise import FURTHER_LAGS
 from lagwise.regression.volatility import steadied
-
-GLOSSARY = (
-    (
-        "weight",
-        "The change in the effect for one unit more of the cause, that many steps earlier, with "
-        "its other causes held fixed. It is in the units of the data as fitted, after any "
-        "transform.",
-    ),
-    ("strength", "The same in standard deviations, so that edges can be compared."),
-)
-
-
-def _warn_of_no_level(data: Adjusted) -> None:
-    if names := data.without_level:
-        cause = f"Only the changes of {quoted(names)} were fitted, and a recording has no reading"
-        warnings.warn(f"{cause} to sum them from, so it gets NaN. Give it one.", stacklevel=4)
 
 
 @dataclass(eq=False)
@@ -184,7 +167,7 @@ class ContinuousModel(Estimator):
         given = self._on_clock(data, time, recording)
         values, believed = given.values.copy(), self._believed(given)
         values[:, given.places(self.modelled)] = forecasts.impute(self.equations, believed)
-        _warn_of_no_level(believed)
+        forecasts.warn_of_no_level(believed)
         return as_frame(given, values)
 
     @one_thread()
@@ -233,15 +216,8 @@ class ContinuousModel(Estimator):
         """
         given = self._on_clock(data, time, recording).last_stretch(self.lags_)
         believed = self._believed(given)
-        recent = (
-            it.select(self.modelled).values[-self.lags_ :] for it in (given, believed.stages[0])
-        )
-        if (hidden := np.not_equal(*map(np.isnan, recent)).any(axis=0)).any():
-            names = quoted(np.array(self.modelled)[hidden])
-            warnings.warn(
-                f"The forecast takes the latest outliers of {names} as gaps.", stacklevel=3
-            )
-        _warn_of_no_level(believed)
+        forecasts.warn_of_outliers(given.select(self.modelled), believed, self.lags_)
+        forecasts.warn_of_no_level(believed)
         self._warn_of_start(believed.ahead(self.lags_, 0).series)
         rng = np.random.default_rng(random_state)
         return forecasts.forecast(self.equations, believed, steps, level, rng)

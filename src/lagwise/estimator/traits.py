@@ -6,6 +6,17 @@ import pandas as pd
 
 from lagwise.estimator.pictures import Picture
 
+# Of the models whose edges have a weight in the data's units.
+GLOSSARY = (
+    (
+        "weight",
+        "The change in the effect for one unit more of the cause, that many steps earlier, with "
+        "its other causes held fixed. It is in the units of the data as fitted, after any "
+        "transform.",
+    ),
+    ("strength", "The same in standard deviations, so that edges can be compared."),
+)
+
 
 @dataclass(frozen=True)
 class Traits:

@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from lagwise.core.errors import InputError
+from lagwise.core.series import Series
 from lagwise.core.transform import Transform
 
 if TYPE_CHECKING:
@@ -38,3 +41,15 @@ def as_graph(nodes: Iterable[str], edges: pd.DataFrame) -> "nx.MultiDiGraph":
     for row in edges.to_dict("records"):
         graph.add_edge(row.pop("cause"), row.pop("effect"), key=row["lag"], **row)
     return graph
+
+
+def hiding_outliers(series: Series, outliers: pd.DataFrame | None) -> Series:
+    """`series` with gaps at the rows and variables of a fit's `outliers`."""
+    if outliers is None or not len(outliers):
+        return series
+    cells = outliers["row"].to_numpy(), series.places(outliers["variable"])
+    if cells[0].max() >= series.n_steps or not np.allclose(series.values[cells], outliers["value"]):
+        raise InputError("This is not the data that the model was fitted to.")
+    hidden = np.zeros(series.values.shape, dtype=bool)
+    hidden[cells] = True
+    return series.hiding(hidden)

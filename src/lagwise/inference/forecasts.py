@@ -1,11 +1,13 @@
 """Forecasts, filled gaps and new series, from any `Equations`, in the units of the data passed."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
 from lagwise.adjust.chain import Adjusted
 from lagwise.core.equations import Equations
-from lagwise.core.errors import InputError, check_count, check_share
+from lagwise.core.errors import InputError, check_count, check_share, quoted
 from lagwise.core.series import Series
 from lagwise.inference.limits import check_cells
 
@@ -14,6 +16,19 @@ BATCHES = 20  # in which the paths' starts are drawn, to bound the memory
 FEWEST_RESIDUALS = 200  # below this, the fitted densities describe the noise better
 LOOK_BACK = 50  # steps before the lags that inform the gaps among them
 BURN_IN = 1_000  # steps, after which a root of 0.99 has forgotten its start
+
+
+def warn_of_no_level(data: Adjusted) -> None:
+    if names := data.without_level:
+        cause = f"Only the changes of {quoted(names)} were fitted, and a recording has no reading"
+        warnings.warn(f"{cause} to sum them from, so it gets NaN. Give it one.", stacklevel=4)
+
+
+def warn_of_outliers(given: Series, believed: Adjusted, lags: int) -> None:
+    recent = (np.isnan(it.values[-lags:]) for it in (given, believed.stages[0]))
+    if (hidden := np.not_equal(*recent).any(axis=0)).any():
+        names = quoted(np.array(given.variables)[hidden])
+        warnings.warn(f"The forecast takes the latest outliers of {names} as gaps.", stacklevel=4)
 
 
 def forecast(
