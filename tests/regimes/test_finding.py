@@ -1,5 +1,7 @@
 """Regimes that are found from the data, and what must not pass for them."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -200,3 +202,42 @@ def test_a_curve_that_comes_and_goes_beside_a_category(tables):
     assert np.isfinite(model.forecast(table, 3)["mean"]).all()
     assert set(model.sample(50)["sky"]) == {"clear", "cloudy", "fog"}
     assert model.impute(table.mask(rng.random(table.shape) < 0.02)).notna().all(axis=None)
+
+
+def test_the_first_and_last_of_three_regimes_are_not_one_with_drifts(tables):
+    second = {("rain", "river", 1): 0, ("wind", "rain", 1): 0.6, ("lake", "wind", 2): -0.3}
+    third = {("wind", "lake", 2): -0.3, ("rain", "lake", 2): 0.3, ("wind", "river", 2): 0.3}
+    matrices = tables.weights({}, second, third | {("rain", "wind", 1): 0.3})
+    for seed in range(3):
+        model = chosen(tables.of(matrices[np.arange(3000) // 1000], seed))
+        assert model.spells_["regime"].tolist() == list("012") and model.paths_ is None
+
+
+def test_a_gap_that_was_bridged_by_a_line_is_no_regime(tables):
+    table = tables.of(tables.weights({})[0 * STEPS])
+    table.loc[500:800, "river"] = np.nan
+    assert chosen(table.interpolate().round(3)) is None
+
+
+def test_subjects_who_differ_by_degrees_are_no_regimes_but_groups_are(tables):
+    def subjects(seed, *changes):
+        rng, matrices = np.random.default_rng(seed), np.tile(tables.weights(*changes), (8, 1, 1, 1))
+        matrices += (matrices != 0) * rng.normal(0, 0.1, matrices.shape)
+        return [tables.of(matrices[[it] * 300], 16 * seed + it) for it in range(16)]
+
+    assert not any(chosen(subjects(seed, {}, {})) for seed in range(4))
+    model = chosen(subjects(0, {}, {("rain", "river", 1): 0, ("wind", "lake", 2): -0.6}))
+    assert model.regimes_[150::300].tolist() == [0, 1] * 8
+
+
+def test_a_number_that_is_set_leaves_no_regime_without_rows(switching):
+    for count, stop in ((4, 700), (5, 700), (4, 1500), (5, 1500)):
+        with suppress(lw.InputError):
+            model = lw.Regimes(n_regimes=count).fit(switching[0][:stop])
+            assert np.bincount(model.regimes_, minlength=count).min() >= 30
+
+
+def test_discover_points_to_a_column_that_may_name_regimes(switching):
+    table, labels = switching
+    notes = lw.discover(table.assign(season=np.array(["wet", "dry"])[labels])).notes_
+    assert sum("by='season'" in it for it in notes) == 1

@@ -128,7 +128,7 @@ def test_a_wrong_column_is_refused(seasons, settings, message):
         (None, {"breaks": [1490]}, "The regime '1' has 10 rows"),
         (DATES, {"breaks": ["soon"]}, "must hold dates"),
         (DATES, {"breaks": [900]}, "must hold dates"),
-        (DATES, {"breaks": ["2031-01-01"]}, "has 0 rows"),
+        (DATES, {"breaks": ["2031-01-01"]}, "no rows on one side of"),
         (None, {"groups": {"a": ["0"], "b": ["1"]}}, "'1' is not among"),
         (None, {"groups": {"a": "0"}}, "to a list"),
     ],

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lagwise.adjust.chain import Adjusted
 from lagwise.core.errors import InputError
+from lagwise.core.series import Series
 from lagwise.core.threads import one_thread
 from lagwise.estimator.linear import LinearModel
 from lagwise.estimator.regression import RegressionModel
@@ -14,8 +15,11 @@ from lagwise.regimes.detection import Detection, detect, shows_change
 from lagwise.regimes.estimator import Regimes
 from lagwise.regimes.fitting import Fitted, fit_found, scores_left
 from lagwise.regimes.levels import Outcome, readjusted
+from lagwise.regimes.naming import MOST_NAMED
 from lagwise.regimes.pooled import Pooled, withholds
 from lagwise.regimes.rivals import curves
+from lagwise.regimes.segmentation import SHORTEST_SPELL
+from lagwise.regimes.subjects import distinct_groups
 from lagwise.regression.comparison import bic
 
 SHARP = 0.95  # the mean chance of a row's likeliest regime
@@ -60,7 +64,7 @@ def _is_worth_it(pooled: Pooled, model: Regimes, fitted: Fitted) -> bool:
 
 def _search(pooled: Pooled) -> Outcome | None:
     try:
-        if _is_promising(pooled, found := detect(pooled.scores)):
+        if _is_promising(pooled, found := distinct_groups(pooled, detect(pooled.scores))):
             return Outcome(pooled.data, pooled, fit_found(pooled, found))
     except InputError:  # a regime is too short, or too still, for this model
         pass
@@ -87,6 +91,17 @@ def _cost(model: Regimes | RegressionModel) -> float:
     )
 
 
+def _hints(series: Series) -> list[str]:
+    """On text columns that keep a value for long spells, and so may name regimes."""
+    columns = (pd.Series(series.select([it]).values[:, 0]).dropna() for it in series.categories)
+    return [
+        f"To compare the graphs under each value of {name!r}, fit Regimes(by={name!r}), or use "
+        f"`--model regimes --by {name}`."
+        for name, it in zip(series.categories, columns, strict=True)
+        if 1 < it.nunique() <= MOST_NAMED and it.diff().ne(0).mean() < 1 / SHORTEST_SPELL
+    ]
+
+
 @one_thread()
 def with_regimes(
     model: RegressionModel, adjusted: Adjusted, plain: RegressionModel | None = None
@@ -94,9 +109,11 @@ def with_regimes(
     """`model`, which was fitted to `adjusted`, with regimes or drifts if it clearly has any.
 
     Mixed regimes can pass for curves, or leave so few edges that they seem to share one graph. So
-    a `plain` estimator, not yet fitted, is tried as well.
+    a `plain` estimator, not yet fitted, is tried as well. `model` gains a note on any column that
+    may name regimes.
     """
     pooled = Pooled(model, adjusted)
+    model.notes_ += _hints(adjusted.stages[0])
     lines, rival = isinstance(model, LinearModel), None
     if plain is not None and type(plain) is not type(model):
         if lines and not shows_change(pooled.scores):

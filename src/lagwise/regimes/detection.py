@@ -43,6 +43,12 @@ class Detection:
     def __bool__(self) -> bool:
         return self.probabilities is not None or bool(self.drifts)
 
+    @property
+    def n_switches(self) -> int:
+        if self.probabilities is None:
+            return 0
+        return int(np.count_nonzero(np.diff(self.probabilities.argmax(axis=1))))
+
 
 def _stands_out(excess: np.ndarray, margin: float = WORTH_A_LOOK) -> bool:
     return bool(excess[excess > 0].sum() > margin)
@@ -94,6 +100,16 @@ def _beside(scores: Scores, drifts: list[Drift], n_regimes: int | None) -> Detec
     )
 
 
+def _needed(rival: Detection, best: Detection) -> float:
+    """The evidence with which a `rival` of more regimes replaces the `best` so far."""
+    if rival.drifts or rival.probabilities is None or rival.probabilities.shape[1] == 2:
+        return best.evidence
+    if rival.n_switches > best.n_switches:
+        return best.evidence * STAIRS
+    # It only tells apart spells that were one regime, which several drifts at once can mimic.
+    return best.evidence / (STAIRS**2 if len(best.drifts) > 1 else 1)
+
+
 def _best(scores: Scores, excess: np.ndarray, n_regimes: int | None) -> Detection:
     """Of regimes, drifts and both together."""
     forced = n_regimes not in (None, 1)
@@ -120,8 +136,7 @@ def _best(scores: Scores, excess: np.ndarray, n_regimes: int | None) -> Detectio
             rival = _beside(scores, drifts, n_regimes)
         else:
             continue
-        needed = best.evidence * (STAIRS if stage.n_regimes > 2 and not rival.drifts else 1)
-        best = rival if forced or rival.evidence > needed else best
+        best = rival if forced or rival.evidence > _needed(rival, best) else best
     return best if forced or best.evidence > STRONG else Detection()
 
 

@@ -146,7 +146,8 @@ class Regimes(RegimeAnswers):
             return Outcome(data, pooled, fit_named(pooled, names, labels, fewest), names)
         count = self._count
         fitted = fit_found(pooled, detect(pooled.scores, count), count)
-        if count and len(fitted.family.models) != count:
+        sizes = np.bincount(fitted.probabilities.argmax(axis=1), minlength=count or 0)
+        if count and count > 1 and sizes.min() < FEWEST_ROWS:
             raise InputError(
                 f"The data cannot be parted into {count} regimes with enough rows each. Lower "
                 "`n_regimes`, or name the regimes with `by` or `breaks`."

@@ -56,6 +56,11 @@ class Naming:
             self._check_groups(series)
         else:
             names = list(map(str, range(len(self.breaks or ()) + 1)))
+            for moment in self.breaks or ():
+                if len(set(_from(series, moment))) == 1:
+                    raise InputError(
+                        f"The table has no rows on one side of {moment!r}, which `breaks` holds."
+                    )
         if len(names) > MOST_NAMED:
             raise InputError(
                 f"`{self.given[0]}` makes {len(names):,} regimes; the limit is {MOST_NAMED}."

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import binary_opening
 
 from lagwise.adjust.chain import Adjusted
 from lagwise.core.knowledge import Knowledge, resolve_knowledge
@@ -20,6 +21,8 @@ from lagwise.regression.equations import LinearEquations
 from lagwise.regression.guards.limits import count_windows, rows_needed
 from lagwise.regression.volatility import MOST_TERMS, ROWS_A_TERM
 
+LEAST_BEND, SHORTEST_BRIDGE = 0.02, 10  # of the usual bend, for so many rows: never by chance
+
 
 def with_lags(inside: np.ndarray, bounds: np.ndarray, lags: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows that are `inside`, each run led in by its `lags`, and the bounds of the runs."""
@@ -29,6 +32,15 @@ def with_lags(inside: np.ndarray, bounds: np.ndarray, lags: int) -> tuple[np.nda
     lengths = np.diff(np.append(np.flatnonzero(first), len(rows))) + lags
     runs = np.append(0, np.cumsum(lengths))
     return np.arange(runs[-1]) + np.repeat(rows[first] - lags - runs[:-1], lengths), runs
+
+
+def _straight(values: np.ndarray) -> np.ndarray:
+    """The cells of sloping straight runs, where a gap was bridged and no cause has any effect."""
+    slopes = np.diff(values, axis=0, prepend=np.nan)
+    bends = np.abs(np.diff(slopes, axis=0, append=np.nan))
+    usual = np.nansum(bends, axis=0) / np.isfinite(bends).sum(axis=0).clip(1)
+    flat = (bends < LEAST_BEND * usual) & (slopes != 0)
+    return binary_opening(flat, np.ones((SHORTEST_BRIDGE, 1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +123,9 @@ class Pooled:
     def scores(self) -> Scores:
         equations = self.model.equations.along(self.series)
         bends = not isinstance(equations, LinearEquations)
-        return Scores.of(self.series, equations, self.terms, self.knowledge.allowed, bends=bends)
+        drawn = _straight(self.data.stages[0].select(self.series.variables).values)
+        series = self.series.hiding(drawn) if drawn.any() else self.series
+        return Scores.of(series, equations, self.terms, self.knowledge.allowed, bends=bends)
 
     def terms_of(self, terms: list[int]) -> tuple[np.ndarray, ...]:
         """The lag, effect and cause of each of these `terms` of the scores."""

@@ -70,6 +70,7 @@ def change_table(pooled: Pooled, family: Family, names: list[str]) -> pd.DataFra
     table = edge_table(
         pooled.series.variables, terms, change=kinds, **columns, score=family.listed[terms]
     )
+    table = table[np.ptp(weights, axis=0) > 0] if pooled.has_free_lines else table
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 

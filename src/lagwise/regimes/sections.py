@@ -34,8 +34,15 @@ def notes(names: list[str], spells: pd.DataFrame, changes: pd.DataFrame, named: 
     else:
         found.append(f"{len(names)} regimes recur, in {len(spells):,} spells.")
     if len(switches):
-        told = [f"{a} {b}" for a, b in zip(edge_names(switches), switches["change"], strict=True)]
-        found.append(f"They share every edge but these: {_some(told)}.")
+        weights = switches[[f"weight_{it}" for it in names]].to_numpy()
+        each = zip(edge_names(switches), switches["change"], weights, strict=True)
+        told = [
+            f"{edge} {kind} ({', '.join(f'{it:.2g}' for it in own)})" for edge, kind, own in each
+        ]
+        found.append(
+            f"They share every edge but these, with the weight in each regime: {_some(told)}. "
+            "The list of all edges has mean weights over the steps."
+        )
     elif len(names) > 1:
         found.append("No edge differs among them by more than chance.")
     if drifts.any():
