@@ -34,6 +34,7 @@ def _response(law: Law, column: Column, predictors: np.ndarray) -> tuple[np.ndar
     mean = law.mean(predictors)
     if column.kind == "angle":  # no jump where the turn starts again
         first = np.unwrap(mean[0])
+        first -= first.mean() // (2 * np.pi) * 2 * np.pi
         mean = first + (mean - first + np.pi) % (2 * np.pi) - np.pi
     return column.centre + column.scale * mean, ""
 
