@@ -69,3 +69,9 @@ def test_a_recorded_switch_stays_a_cause(tables):
     valve = spells(0) + 0.01 * np.random.default_rng(1).laplace(size=3000)
     table = steady(tables, np.roll(valve, 1)[:, None] * [0, 0, 0, 2]).assign(valve=valve)
     assert ("valve", "wind") in {it[:2] for it in tables.edges(lw.Regimes().fit(table))}
+
+
+def test_discover_takes_them_out_of_a_model_with_one_graph(tables, table):
+    model = loads(dumps(lw.discover(table)))
+    assert isinstance(model, lw.StructuralVAR) and tables.edges(model) == CHAIN
+    assert model.adjustments_["detail"].str.contains("switches among 2").all()

@@ -121,7 +121,13 @@ def with_curves(
     lead -= edge_penalty(1, len(gains) ** 2 * (curved.lags_searched[0] + 1))  # for the search
     row = next(it for it in choice.rows if it["model"] == type(linear).__name__)
     rows = [*choice.rows, row_of(curved, row["log_likelihood"] + total / 2, row["score"] - lead)]
-    if _has_hidden_parts(linear):
+    if (
+        curved.hidden_drivers_
+        and curved.hidden_drivers_.inflation > 1
+        and _has_hidden_parts(linear)
+    ):
+        matters = False  # they are not modelled, so their bends cannot be told from an effect's
+    elif _has_hidden_parts(linear):
         # One variable will do if the curve has been tested beside the drivers.
         matters = (gains.max() if curved.hidden_drivers_ else gains.mean()) > PLAINLY
     else:
@@ -130,5 +136,7 @@ def with_curves(
         reason = f"some effects are not straight lines: its score is better by {lead:,.1f}."
         return Choice(curved, reason, rows)
     if lead > 0:
-        linear.notes_.append("Some effects are a little curved, but too little to matter.")
+        linear.notes_.append(
+            "Some effects seem curved, but not plainly enough to change the model."
+        )
     return replace(choice, rows=rows)

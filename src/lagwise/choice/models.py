@@ -17,6 +17,7 @@ from lagwise.estimator.continuous import ContinuousModel
 from lagwise.estimator.regression import RegressionModel
 from lagwise.nonlinear.estimator import MOST_VARIABLES, NonlinearVAR
 from lagwise.regimes.choice import with_regimes
+from lagwise.regimes.level_search import levelled
 from lagwise.regression.penalties import edge_penalty
 from lagwise.svar.estimator import StructuralVAR
 
@@ -25,12 +26,14 @@ def _only(model: RegressionModel, reason: str) -> Choice[RegressionModel]:
     return Choice(model, reason, [own_row(model)])
 
 
-def _steady(request: Request, data: Any) -> tuple[Choice[RegressionModel], Adjusted]:
+def _steady(
+    request: Request, data: Any, adjusted: Adjusted | None = None
+) -> tuple[Choice[RegressionModel], Adjusted]:
     """The best model with one graph for all times, and the table as it was adjusted."""
     curved, free = request.build(NonlinearVAR), request.build(StructuralVAR)
     wide = len(data.variables) > MOST_VARIABLES and not curved.kinds
     if request.models == {"nonlinear"} or ("nonlinear" in request.models and not wide):
-        adjusted = curved.choose_adjustments(data)
+        adjusted = adjusted or curved.choose_adjustments(data)
         if request.models == {"nonlinear"}:
             return _only(curved.fit(adjusted), "no other model was allowed."), adjusted
         if names := discrete_columns(curved, adjusted.stages[0]):
@@ -39,7 +42,7 @@ def _steady(request: Request, data: Any) -> tuple[Choice[RegressionModel], Adjus
     elif curved.kinds:
         raise InputError("`kinds` needs the nonlinear model, which `models` rules out.")
     else:
-        adjusted = free.choose_adjustments(data)
+        adjusted = adjusted or free.choose_adjustments(data)
     if "svar" in request.models:
         choice = better_linear(free.fit(adjusted), adjusted, request)
     else:
@@ -76,7 +79,11 @@ def _changing(
 def choose(request: Request, data: Any, time: str | None, recording: str | None) -> ContinuousModel:
     """The fitted model, with a note on why it was chosen and the scores of those compared."""
     series = as_series(data, time=time, recording=recording, wanted=names_in(request.settings))
-    choice = _changing(*_steady(request, series), request)
+    steady, adjusted = _steady(request, series)
+    choice = _changing(steady, adjusted, request)
+    if choice is steady and "regimes" in request.models:
+        level = levelled(steady.model, adjusted)
+        choice = steady if level is None else _steady(request, series, level)[0]
     model = choice.model
     model.notes_.append(f"{type(model).__name__} was chosen, as {choice.reason}")
     model.model_scores_ = pd.DataFrame(choice.rows)

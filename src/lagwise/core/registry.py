@@ -64,7 +64,7 @@ MODELS = {
     "cgp": Model("lagwise.cgp.estimator:CGPLiNGAM", "regression"),
     "svar": Model("lagwise.svar.estimator:StructuralVAR", "regression"),
     "nonlinear": Model("lagwise.nonlinear.estimator:NonlinearVAR", "regression"),
-    "regimes": Model("lagwise.regimes.estimator:Regimes", "regression"),
+    "regimes": Model("lagwise.regimes.estimator:Regimes", "regression", "by"),
     "influence": Model("lagwise.influence.estimator:InfluenceNetwork", "influence", "processes"),
 }
 DEFAULT_MODEL = "discover"
