@@ -48,7 +48,7 @@ class Options(TableOptions):
     @property
     def model_name(self) -> str:
         given = [name for name in OPTION_NAMES if getattr(self, name) is not None]
-        return choose_model(self.model, given)
+        return choose_model(self.model, [*given, *(self.settings or ())])
 
     def for_table(self) -> dict[str, Any]:
         """The keywords of `read_table`."""
