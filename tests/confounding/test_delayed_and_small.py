@@ -57,6 +57,7 @@ def test_the_loadings_delays_and_course_are_the_driver_s(truth, model):
     assert found.delays["driver 1"].tolist() == (delays - delays.min()).tolist()
     course = pd.Series(sign * truth.drivers[:, 0]).shift(delays.min())
     assert found.courses["driver 1"].corr(course) > 0.85
+    assert "driver 1 reaches every variable" in repr(found)
     assert found.pairs.empty
     assert not model.confounded_pairs
 
@@ -218,6 +219,28 @@ def _louder(rng):
 def test_a_recorded_hub_and_a_louder_noise_are_no_driver(draw):
     for seed in range(4):
         assert fitted(draw(np.random.default_rng(seed))).hidden_drivers_ is None
+
+
+def swelling(rng, n_steps):
+    return np.exp(lfilter([0.12], [1, -0.98], rng.normal(size=(n_steps, 1)), 0))
+
+
+def test_a_full_graph_with_changing_variance_is_no_background():
+    for seed in range(4):
+        rng, matrices = np.random.default_rng(seed), np.zeros((2, 5, 5))
+        matrices[0] = np.tril(rng.uniform(0.3, 0.7, (5, 5)), -1)
+        model = fitted(propagate(matrices, rng.laplace(size=(2000, 5)) * swelling(rng, 2000)))
+        assert f1(model, matrices) > 0.9
+
+
+def test_changing_variance_beside_a_delayed_driver_makes_no_edges():
+    rng, truth = np.random.default_rng(0), delayed(1, n_variables=12)
+    rain = lfilter([0.6], [1, -0.8], rng.normal(size=(15_000, 1)), 0)
+    pushes = sum(np.roll(rain, delay, axis=0) @ it.T for delay, it in enumerate(truth.loadings))
+    noise = rng.laplace(size=pushes.shape) * swelling(rng, len(rain))
+    model = fitted(propagate(truth.matrices, pushes + 0.7 * noise))
+    assert "volatility" in model.allowed_for
+    assert f1(model, truth.matrices) > 0.95
 
 
 def test_a_further_term_that_is_the_driver_leaves_none(truth):

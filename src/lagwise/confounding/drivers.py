@@ -25,12 +25,13 @@ from lagwise.confounding.search import (
     fit_drivers,
     search_afresh,
 )
-from lagwise.confounding.small import gain_over_edges, small_drivers, suspects
+from lagwise.confounding.small import gain_over_edges, rank_scores, small_drivers, suspects
 from lagwise.confounding.spectra import REACH
 from lagwise.core.knowledge import Knowledge
 from lagwise.regression.design import BLOCK_CELLS, Design
 from lagwise.regression.fit import Graph
 from lagwise.regression.moments import side_by_side
+from lagwise.regression.ordering import negentropy
 from lagwise.regression.orientation import DECISIVE
 from lagwise.regression.volatility import volatility
 
@@ -133,10 +134,32 @@ def _is_volatile(problem: Problem) -> bool:
     )
 
 
+def _are_mixed(problem: Problem) -> bool:
+    """Whether the residuals may be mixtures of shared causes, and not each one's own noise.
+
+    A mixture is nearly Gaussian, or its mean bends with the residuals before it. Behind true edges
+    it cannot bend, however the variances change.
+    """
+    if MARGIN * min(map(negentropy, problem.residuals.T)) < SIZEABLE:
+        return True
+    design = problem.design
+    residuals = problem.with_slow_weights().residuals[: design.n_rows, problem.order]
+    residuals -= residuals.mean(axis=0)
+    bends, evidence, count = rank_scores(residuals.T)[..., 1:], 0.0, 0
+    for place in range(1, design.size):
+        lines, bent = residuals[:, :place], np.hstack(list(bends[:place]))
+        both = np.column_stack([bent, residuals[:, place]])
+        both -= lines @ np.linalg.lstsq(lines, both)[0]
+        products = both[:, :-1] * both[:, -1:]
+        evidence += np.linalg.lstsq(products, np.ones(len(products)))[0] @ products.sum(axis=0)
+        count += products.shape[1]
+    return bool(chdtrc(count, evidence) < np.exp(-DECISIVE / 2))
+
+
 def _volatile_background(problem: Problem, plain: Drivers) -> Drivers | None:
-    """If lag 0 has faint links, mostly weak edges, or too few missing ones to tell."""
+    """If lag 0 has faint links, mostly weak edges, or hardly a gap and yet mixed residuals."""
     design, now = problem.design, plain.evidence[0][plain.matrices[0] != 0]
-    nearly_complete = 2 * len(now) > design.size * (design.size - 2)
+    nearly_complete = 2 * len(now) > design.size * (design.size - 2) and _are_mixed(problem)
     if not (nearly_complete or _mostly_weak(now, design) or has_faint_links(problem)):
         return None
     result = _against_background(problem, plain)
@@ -184,10 +207,12 @@ def _broad_drivers(problem: Problem, meshed: np.ndarray, plain: Drivers) -> Driv
     together = _move_together(_bare(design))
     if together and _is_volatile(problem) and (found := _volatile_background(problem, plain)):
         return found
-    part = problem.among(members)
-    if not _explains_more(
-        part, model := fit_drivers(part, insist=together and has_faint_links(problem))
-    ):
+    part, insist = problem.among(members), together and has_faint_links(problem)
+    model = fit_drivers(part, insist=insist)
+    if design.row_weights is not None and model.has_delays:
+        part = (problem := problem.with_slow_weights()).among(members)
+        model = fit_drivers(part, insist=insist)
+    if not _explains_more(part, model):
         return None
     now = model.evidence[:, : model.size][model.weights[:, : model.size] != 0]
     if together and _mostly_weak(now, design):

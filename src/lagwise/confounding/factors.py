@@ -89,6 +89,11 @@ class FactorModel:
         return np.count_nonzero(self.loadings, axis=2) > 0
 
     @property
+    def has_delays(self) -> bool:
+        """Whether some driver acts at more than one delay."""
+        return bool((self.loadings.any(axis=0).sum(axis=1) > 1).any())
+
+    @property
     def _gains(self) -> np.ndarray:
         """`[band, variable, driver]`."""
         flat = self._shifts @ self.loadings.reshape(-1, _SPAN).T

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from lagwise.confounding.factors import FactorModel
-from lagwise.confounding.spectra import Spectra
+from lagwise.confounding.spectra import BANDS, Spectra
 from lagwise.core.graphs import reachable
 from lagwise.core.knowledge import Knowledge
 from lagwise.regression.design import Design
@@ -100,6 +101,13 @@ class Problem:
     @cached_property
     def spectra(self) -> Spectra:
         return Spectra(self.design)
+
+    def with_slow_weights(self) -> "Problem":
+        """With row weights that hardly follow any one row, nor differ across a driver's delays."""
+        if (weights := self.design.row_weights) is None:
+            return self
+        slow = np.exp(uniform_filter1d(uniform_filter1d(np.log(weights), BANDS), BANDS))
+        return replace(self, design=replace(self.design, row_weights=slow / slow.mean()))
 
     def _model(self, weights: np.ndarray, penalties: np.ndarray) -> FactorModel:
         return FactorModel(self.spectra, weights, penalties, self.order, self.edge_penalty).refit()

@@ -18,6 +18,7 @@ from lagwise.confounding.factors import SWEEPS, FactorModel
 from lagwise.confounding.problem import Problem, linked_pairs
 from lagwise.confounding.search import FEWEST_TOUCHED
 from lagwise.confounding.spectra import REACH
+from lagwise.regression.design import Design
 from lagwise.regression.orientation import DECISIVE
 
 
@@ -32,18 +33,26 @@ def suspects(problem: Problem) -> np.ndarray:
     return found | found.T
 
 
-def _dependence(first: np.ndarray, second: np.ndarray, n_rows: float) -> float:
+def rank_scores(series: np.ndarray) -> np.ndarray:
+    """`[series, step, degree]`: the first three orthonormal polynomials of each one's ranks."""
+    ranks = (np.argsort(np.argsort(series)) + 0.5) * 2 / series.shape[1] - 1
+    return legvander(ranks, 3)[..., 1:] * np.sqrt([3, 5, 7])
+
+
+def _dependence(first: np.ndarray, second: np.ndarray, design: Design) -> float:
     """Minus twice the log p-value of independence, by Neyman's smooth test on the ranks.
 
     The residuals of true edges are independent. A hidden cause that is not Gaussian, or whose
     variables are not, leaves them only uncorrelated.
     """
-    ranks = (np.argsort(np.argsort([first, second])) + 0.5) * 2 / len(first) - 1
-    scores = legvander(ranks, 3)[..., 1:] * np.sqrt([3, 5, 7])
+    scores = rank_scores(np.array([first, second]))
     moments = scores[0].T @ scores[1] / len(first)
     # Sizes that go together across steps too are a change of variance.
     sizes, steps = scores[..., 1], [it for it in range(-REACH, REACH + 1) if it]
     moments[1, 1] -= np.mean([sizes[0] * np.roll(sizes[1], it) for it in steps])
+    if design.row_weights is not None:  # a row's weight follows its own sizes, and so ties them
+        moments[1, 1] = 0
+    n_rows = design.n_rows * design.share
     return -2 * np.log(max(chdtrc(moments.size, n_rows * (moments**2).sum()), 1e-300))
 
 
@@ -77,8 +86,7 @@ def _trial(problem: Problem, members: np.ndarray) -> tuple[float, FactorModel]:
     fits_as_well = model.refit().cost < plain.cost + np.log(model.n_rows)
     if not (fits_as_well and model.count and model.touched.all()):
         return -np.inf, model
-    n_rows = part.design.n_rows * part.design.share
-    dependence = max(_dependence(*it, n_rows) for it in combinations(part.residuals.T, 2))
+    dependence = max(_dependence(*it, part.design) for it in combinations(part.residuals.T, 2))
     gain = gain_over_edges(plain, model)
     return gain if gain + dependence > DECISIVE else -np.inf, model
 

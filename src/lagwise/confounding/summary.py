@@ -36,7 +36,7 @@ class HiddenDrivers:
     loadings : DataFrame of shape (n_modelled, n_drivers)
         The direct effect of a typical value of each driver, in the variable's standard deviations,
         and 0 where it has none. A driver's sign is a convention: its largest loading is positive.
-        Drivers that reach the same variables at the same delays can come out as mixtures.
+        Drivers that share most of their variables can come out as mixtures.
     inflation : float
         By how much they inflate the evidence for an unrelated pair; 1 if they are fully modelled.
     apparent_pairs : int
@@ -64,6 +64,9 @@ class HiddenDrivers:
     delays: pd.DataFrame | None = None
     withheld: pd.DataFrame | None = None
     estimates: Series | None = None
+
+    def __repr__(self) -> str:
+        return f"<HiddenDrivers: {describe(self)}>"
 
     @property
     def touched(self) -> dict[str, list[str]]:

@@ -33,6 +33,8 @@ def driver_sections(drivers: HiddenDrivers | None) -> list[Section]:
             f"{describe(drivers)} If you know a series that looks like a driver's estimated "
             "course, or like it upside down, add it as a column."
         )
+        if (drivers.loadings != 0).sum(axis=1).max() > 1:
+            text += " Drivers that share variables can come out as mixtures of the true ones."
         pictures = tuple(
             Course(f"The estimated course of {name}", "standard deviations", courses[[name]])
             for name in courses
