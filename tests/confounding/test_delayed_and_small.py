@@ -185,6 +185,14 @@ def test_a_small_driver_is_a_shared_cause_and_no_edge(reach, memory):
     assert f1(model, matrices) == 1 > f1(fitted(values, allow_drivers=False), matrices)
 
 
+def test_the_bootstrap_gives_a_shared_cause_no_edge():
+    values = shared(2, 0.7)[0]
+    model = fitted(values, forbidden=[("x4", "x3"), ("x2", "x3", 1)])
+    chances = lw.bootstrap(model, values, 6, n_jobs=1, progress=False).probabilities()
+    assert chances.loc["x0", "x1"] == chances.loc["x1", "x0"] == 0
+    assert chances.loc["x3", "x4"] == 1
+
+
 def test_a_shared_cause_that_the_data_cannot_tell_stays_an_edge():
     model = fitted(shared(2, 0, own=(0, 0, 0))[0])
     assert model.hidden_drivers_ is None

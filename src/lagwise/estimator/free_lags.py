@@ -144,8 +144,16 @@ class FreeLagModel(RegressionModel):
         return driver_sections(self.hidden_drivers_)
 
     def refit_settings(self) -> dict[str, Any]:
-        """Long delays are kept as such, and not as an order of that many full lags."""
+        """Long delays are kept as such, and not as an order of that many full lags.
+
+        Pairs that share a small driver stay apart, as short blocks would hide it.
+        """
         settings = super().refit_settings()
+        shared = {it for pair in self.confounded_pairs for it in (pair, pair[::-1])}
+        if apart := shared - set(zip(self.edges_["cause"], self.edges_["effect"], strict=True)):
+            given = parse_edges("forbidden", self.forbidden)
+            kept = [it[:2] if it[2] is None else tuple(it) for it in given]
+            settings["forbidden"] = [*kept, *sorted(apart)]
         if self.lags != "auto":
             return settings | {"lags": self.lags}
         if self.lags_ <= self._orders()[-1]:

@@ -152,7 +152,9 @@ class Pooled:
         part = Adjusted.of(given.take(*with_lags(inside, given.bounds, lead_in)))
         for transform in data.transforms:
             part = part.then(transform)
-        return type(model)(**model.refit_settings() | settings).fit(part)
+        # What passed for a shared cause over all rows may be an edge of one regime.
+        settings = model.refit_settings() | {"forbidden": model.forbidden} | settings
+        return type(model)(**settings).fit(part)
 
     def twin(self) -> RegressionModel:
         """A copy of the model whose results may be replaced."""
