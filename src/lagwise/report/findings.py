@@ -65,7 +65,7 @@ class Findings:
 
     @property
     def confounded(self) -> pd.DataFrame:
-        return pd.DataFrame(self.model.confounded_pairs, columns=["one", "other"], dtype="str")
+        return pd.DataFrame(self.model.confounded_pairs, columns=["first", "second"], dtype="str")
 
     @property
     def doubts(self) -> list[tuple[str, str]]:
