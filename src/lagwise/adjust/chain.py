@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lagwise.adjust import spells, unrecorded  # noqa: F401 (a stored model needs their tags)
+from lagwise.adjust import unrecorded  # noqa: F401 (an old model's transforms need its tag)
 from lagwise.adjust.cycles import cycle_of
 from lagwise.adjust.difference import Difference
 from lagwise.adjust.faults import Faults

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast, get_args
 import numpy as np
 import pandas as pd
 
+from lagwise.adjust import spells  # noqa: F401 (a stored model may need its tag)
 from lagwise.adjust.chain import Adjusted, asked_for, continued
 from lagwise.adjust.choice import choose_adjustments
 from lagwise.adjust.scale import Scale

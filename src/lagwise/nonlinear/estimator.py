@@ -145,9 +145,8 @@ class NonlinearVAR(FreeLagModel):
     def _with_answers(self, series: Series) -> Series:
         kinds = getattr(self, "kinds_", self.kinds or {})
         angles = [name for name, kind in kinds.items() if kind == "angle"]
-        return compass_as_degrees(
-            answers_in_order(series), angles, [it for it in kinds if it not in angles]
-        )
+        others = [name for name in kinds if name not in angles]
+        return answers_in_order(compass_as_degrees(series, angles, others))
 
     def _note_given(self, series: Series) -> None:
         self.kinds_, changed = self._kinds_of(series), transformed(series)
