@@ -12,6 +12,7 @@ import lagwise as lw
 from lagwise.core.verdicts import NO_DRIVER
 from lagwise.datasets.driven import simulate_driven
 from lagwise.estimator.pictures import Course
+from lagwise.influence.courses import first_courses
 from lagwise.influence.holdout import compare_held_out
 from lagwise.influence.model import Family, Network
 from lagwise.influence.posteriors import posteriors
@@ -51,6 +52,22 @@ def test_a_driver_makes_no_edge(kind):
     assert plain.hidden_drivers_ is None
     assert pairs(model.edges_) == true
     assert pairs(model.hidden_drivers_.withheld) == pairs(plain.edges_) - true
+
+
+@pytest.mark.parametrize(("seed", "lead"), [(1, 0), (8, 0), (0, 2)])
+def test_a_course_is_put_in_step_with_short_recordings(seed, lead, monkeypatch):
+    drawn = simulate_driven(np.random.default_rng(seed), kind="white", n_sequences=300, n_slices=10)
+    guesses = []
+
+    def early_courses(*arguments):
+        courses, delay = first_courses(*arguments)
+        guesses.append(courses[0])
+        return np.roll(courses, -lead, axis=1), delay
+
+    monkeypatch.setattr("lagwise.influence.drivers.first_courses", early_courses)
+    model = lw.InfluenceNetwork(PROCESSES).fit(drawn.train)
+    assert abs(np.corrcoef(guesses[0], drawn.train_latents[:, :, -1].ravel())[0, 1]) > 0.5
+    assert pairs(model.edges_) == true_pairs(drawn)
 
 
 @pytest.mark.parametrize("n_edges", [3, 7])

@@ -32,6 +32,14 @@ def _shocks(readings: Readings, start: Start, known: list[np.ndarray]) -> list[n
     return [root * lines[:, sizes > LEAST_SPREAD * root] for lines, sizes, _ in parts]
 
 
+def _by_process(responses: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Process x delay: the size of the `responses` of its lines.
+
+    A smoothed state borrows from later rows, so a faint line may seem to answer before its process.
+    """
+    return np.sqrt((np.unique(owners)[:, None] == owners) @ responses**2)
+
+
 def first_courses(
     readings: Readings, start: Start, known: list[np.ndarray], busiest: np.ndarray
 ) -> tuple[np.ndarray, int]:
@@ -59,7 +67,7 @@ def first_courses(
     found: list[Driver] = []
     while len(found) < model.count:
         course = model.spectra.in_time(model.course_coefficients())[:, -1]
-        found.append(Driver.of(design, model.loadings[:, -1], course))
+        found.append(Driver.of(design, _by_process(model.loadings[:, -1], owners), course))
         if len(found) == 1 and not known:
             model.add_driver().refit(delays=False)
     courses = np.nan_to_num([it.course[1:] / np.nanstd(it.course) for it in found])

@@ -126,7 +126,7 @@ class DriverSearch:
             if not len(courses):
                 break
             guess = Guess(_levels(courses, size), size, delay)
-            solution = self._fit([*_fitted_paths(solution), guess])
+            solution = self._fit_new(_fitted_paths(solution), guess)
         return solution
 
     def _with_another(self, current: Solution) -> Solution | None:
@@ -138,7 +138,7 @@ class DriverSearch:
         for size in range(2, MOST_AUTO_STATES + 1):
             before = best
             for cut in (_levels, _sectors) if size == 3 and len(courses) > 1 else (_levels,):
-                trial = self._fit([*known, Guess(cut(courses, size), size, delay)], trial=True)
+                trial = self._fit_new(known, Guess(cut(courses, size), size, delay), trial=True)
                 if _are_wide(trial.network) and self._score(trial) > least:
                     best, least = trial, self._score(trial)
             # Two states may be too few to show a driver, but edges then make up for the rest.
@@ -152,6 +152,18 @@ class DriverSearch:
         ends = [end for pair in current.pairs for end in pair]
         busiest = np.argsort(-np.bincount(ends, minlength=len(current.support)), kind="stable")
         return first_courses(self.problem.readings, self.start, paths, busiest)
+
+    def _fit_new(self, known: list[Guess], guess: Guess, *, trial: bool = False) -> Solution:
+        """If the new driver reaches no chain at once, its course is also tried that much later.
+
+        One that runs early explains nothing in the opening slices of each recording.
+        """
+        found = self._fit([*known, guess], trial=trial)
+        lead = min(touched(found.network, found.network.drivers[-1]).values(), default=0)
+        if not lead:
+            return found
+        later = guess._replace(path=np.roll(guess.path, lead))
+        return max(found, self._fit([*known, later], trial=trial), key=self._score)
 
     def _fit(self, drivers: list[Guess], *, trial: bool = False) -> Solution:
         """From no edges, as the evidence against a fitted edge overlooks what a driver could do."""

@@ -153,7 +153,7 @@ def _learn(
         network = model.network()
         if any(structure.links) and not settled:
             notes.append(
-                f"The structure was still changing after {MOST_ROUNDS} rounds, so the edges "
+                f"The structure was still changing after {last} rounds, so the edges "
                 "with the lowest scores are doubtful."
             )
     structure, toggles = add_interactions(
