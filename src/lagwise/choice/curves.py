@@ -30,7 +30,8 @@ from lagwise.svar.estimator import StructuralVAR
 # variance that is saved.
 NEW_EDGE = 0.01  # in one variable, where curves change the graph
 CLEARLY = 0.05  # in one variable, where they do not
-# A hidden driver or a sensor bends every line a little, if its noise is skewed.
+# A hidden driver or a sensor bends every line a little, if its noise is skewed. Public rivers,
+# markets and fMRI informed these two.
 PLAIN_SHARE = 0.03  # of a residual, that a curve must then show at first sight
 PLAINLY = 0.1  # in the mean variable, that curves must then gain
 WILD = 8.0  # mean absolute residuals; one row further out must not decide
@@ -119,7 +120,7 @@ def with_curves(
     total = curved.n_rows_ * gains.sum()
     lead = total - A_WEIGHT * max(curved.n_parameters_ - linear.n_parameters_, 0)
     lead -= edge_penalty(1, len(gains) ** 2 * (curved.lags_searched[0] + 1))  # for the search
-    row = next(it for it in choice.rows if it["model"] == type(linear).__name__)
+    row = choice.row
     rows = [*choice.rows, row_of(curved, row["log_likelihood"] + total / 2, row["score"] - lead)]
     if (
         curved.hidden_drivers_

@@ -66,7 +66,7 @@ def _changing(
     if model is None:
         return choice
     # On as many rows as the models that were compared before.
-    row = next(it for it in choice.rows if it["model"] == type(steady).__name__)
+    row = choice.row
     gain = model.log_likelihood_ * steady.n_rows_ / model.n_rows_ - steady.log_likelihood_
     more = model.n_parameters_ - steady.n_parameters_
     score = row["score"] - 2 * gain + more * edge_penalty(steady.n_rows_, 1)

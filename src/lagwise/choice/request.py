@@ -26,11 +26,9 @@ class Request:
             return cls(frozenset({"svar", "cgp"}), settings | {"allow_feedback": False})
         return cls(frozenset(get_args(Candidate)), settings)
 
-    def build(self, estimator: type[Model], **changes: Any) -> Model:
+    def build(self, estimator: type[Model]) -> Model:
         known = settings_of(estimator)
-        return estimator(
-            **{name: it for name, it in self.settings.items() if name in known} | changes
-        )
+        return estimator(**{name: it for name, it in self.settings.items() if name in known})
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,11 @@ class Choice(Generic[Model]):
     model: Model
     reason: str
     rows: list[Row]
+
+    @property
+    def row(self) -> Row:
+        """That of `model`."""
+        return next(it for it in self.rows if it["model"] == type(self.model).__name__)
 
 
 def row_of(model: ContinuousModel, log_likelihood: float, score: float) -> Row:

@@ -10,7 +10,7 @@ from lagwise.core.edges import EDGE
 from lagwise.estimator.pictures import Curve, Picture, Surface
 from lagwise.nonlinear.columns import Column
 from lagwise.nonlinear.finishing import Finished
-from lagwise.nonlinear.laws import Law, Multinomial
+from lagwise.nonlinear.laws import Law, Multinomial, shorter_turn
 from lagwise.nonlinear.terms import Term
 
 LEVEL, DRAWS = 0.9, 400  # of a band, from draws of the weights
@@ -35,7 +35,7 @@ def _response(law: Law, column: Column, predictors: np.ndarray) -> tuple[np.ndar
     if column.kind == "angle":  # no jump where the turn starts again
         first = np.unwrap(mean[0])
         first -= first.mean() // (2 * np.pi) * 2 * np.pi
-        mean = first + (mean - first + np.pi) % (2 * np.pi) - np.pi
+        mean = first + shorter_turn(mean - first)
     return column.centre + column.scale * mean, ""
 
 

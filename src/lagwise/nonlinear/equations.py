@@ -15,6 +15,7 @@ from lagwise.nonlinear.coded import coded_values
 from lagwise.nonlinear.columns import Column
 from lagwise.nonlinear.gaps import GapSampler, SampledGaps
 from lagwise.nonlinear.known import Known, baselines_of
+from lagwise.nonlinear.laws import shorter_turn
 from lagwise.nonlinear.tables import TabledEquation
 
 
@@ -160,7 +161,7 @@ class CurvedEquations(Equations):
             typical = np.ones(len(means), int) if column.kind == "binary" else column.typical(coded)
             if column.kind == "angle":
                 means[:, place] = column.readings(typical)
-                turned = (coded - typical + np.pi) % (2 * np.pi) - np.pi
+                turned = shorter_turn(coded - typical)
                 paths[..., place] = means[:, place] + column.scale * turned
             else:
                 paths[..., place] = coded == typical

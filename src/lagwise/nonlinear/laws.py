@@ -129,6 +129,11 @@ class Multinomial(ExponentialLaw):
         return up_to - np.exp(-self.costs(values, predictors)), up_to
 
 
+def shorter_turn(difference: np.ndarray) -> np.ndarray:
+    """A `difference` of two angles in radians, as the turn of at most half a circle."""
+    return (difference + np.pi) % (2 * np.pi) - np.pi
+
+
 def _exp(logs: np.ndarray, most: float) -> np.ndarray:
     return np.exp(logs.clip(-LARGEST_LOG, most))
 
@@ -271,7 +276,7 @@ class VonMises(ExponentialLaw):
         return (self.mean(predictors) + _between(chances, totals, points)) % (2 * np.pi)
 
     def _chances(self, values: np.ndarray, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        deviations = (values - self.mean(predictors) + np.pi) % (2 * np.pi) - np.pi
+        deviations = shorter_turn(values - self.mean(predictors))
         return (found := _between(deviations, *self._arc(predictors))), found
 
 

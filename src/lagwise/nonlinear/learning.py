@@ -12,6 +12,7 @@ from lagwise.nonlinear.additive import Additive
 from lagwise.nonlinear.coded import Coded
 from lagwise.nonlinear.finishing import Finished, finish
 from lagwise.nonlinear.gaps import GapSampler
+from lagwise.nonlinear.laws import shorter_turn
 from lagwise.nonlinear.search import CurvedRegressions, is_crowded, search_graph
 from lagwise.nonlinear.selection import Chosen
 from lagwise.nonlinear.shapes import Shape, shape_of
@@ -129,9 +130,7 @@ def _summary(data: Coded, search: GraphSearch, found: list[Finished]) -> CurvedF
         values, law = library.values(effect), one.law
         if not isinstance(law, Additive):
             left = values - law.mean(one.fit.predictors)
-            law = Additive.of(
-                (left + np.pi) % (2 * np.pi) - np.pi if column.kind == "angle" else left, True
-            )
+            law = Additive.of(shorter_turn(left) if column.kind == "angle" else left, True)
         densities.append(law.density)
         # A mass has no units, so it gets back what the change to the data's units will take.
         masses = (

@@ -7,6 +7,7 @@ import numpy as np
 from lagwise.core.settings import Kind
 from lagwise.nonlinear.columns import Column
 from lagwise.nonlinear.fitted import Fitted
+from lagwise.nonlinear.laws import shorter_turn
 from lagwise.nonlinear.tables import TabledEquation
 
 MOST_ROWS = 4_000  # a limit on cost
@@ -103,7 +104,7 @@ def shape_of(
             return both if (variable, lag) == key else library.series[variable, rows - lag][None]
 
         moved = np.subtract(*equation.law.mean(equation.predictors(lookup, both.shape)))
-        return (moved + np.pi) % (2 * np.pi) - np.pi if effect.kind == "angle" else moved
+        return shorter_turn(moved) if effect.kind == "angle" else moved
 
     if kind == "angle":
         slopes = change((x + NUDGE) % (2 * np.pi), (x - NUDGE) % (2 * np.pi)) / (2 * NUDGE)

@@ -18,8 +18,8 @@ from lagwise.core.series import Series
 from lagwise.estimator.regression import RegressionModel
 from lagwise.regimes.levels import NOT_OF_A_BASELINE, without_baseline
 from lagwise.regimes.rivals import wandering
-from lagwise.regimes.scores import FEW_TIES
 from lagwise.regimes.segmentation import SHORTEST_SPELL
+from lagwise.regression.comparison import FEW_TIES
 from lagwise.regression.markov import Posterior
 
 MOST_COLUMNS, MOST_STATES, MOST_STEPS = 50, 3, 20  # limits on cost

@@ -14,6 +14,7 @@ from lagwise.core.equations import Equations
 from lagwise.core.graphs import reachable
 from lagwise.core.series import Series
 from lagwise.core.windows import window_rows
+from lagwise.regression.comparison import FEW_TIES
 from lagwise.regression.density import fit_noise
 from lagwise.regression.markov import fresh_rows
 
@@ -22,7 +23,6 @@ NEARBY = 101  # rows over which the size of a noise is taken, to within about a 
 BEYOND_CHANCE = 1.5  # times the variance that chance gives that size
 QUIETEST = 0.2  # of its usual size, so that a still stretch cannot decide
 CLIP = 4.0  # standard deviations; no single row is evidence of a regime
-FEW_TIES = 0.1  # with more, a noise has no density to go by
 
 
 def local_scale(residuals: np.ndarray, usual: np.ndarray | None = None) -> np.ndarray:

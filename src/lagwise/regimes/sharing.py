@@ -14,7 +14,7 @@ from lagwise.estimator.regression import RegressionModel
 from lagwise.regimes.graphs import JointGraphs
 from lagwise.regimes.joint import JointRegressions
 from lagwise.regimes.pooled import Family, Pooled, with_lags, withholds
-from lagwise.regimes.scores import FEW_TIES
+from lagwise.regression.comparison import FEW_TIES
 from lagwise.regression.delays import Delay, as_layers
 from lagwise.regression.density import fit_noise
 from lagwise.regression.design import Design

@@ -7,7 +7,8 @@ import numpy as np
 from lagwise.core.equations import Equations, GapPosterior
 from lagwise.core.series import Series
 from lagwise.core.tags import stored
-from lagwise.regimes.scores import CLIP, FEW_TIES, local_scale
+from lagwise.regimes.scores import CLIP, local_scale
+from lagwise.regression.comparison import FEW_TIES
 from lagwise.regression.density import Noise, fit_noise
 from lagwise.regression.equations import LinearEquations
 from lagwise.regression.markov import fresh_rows, smooth
