@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -30,6 +33,31 @@ def test_a_large_job_takes_the_threads_that_the_caller_allows(cores):
         assert set(threads.each(lambda _: threading.get_ident(), range(4), 100)) == {
             threading.get_ident()
         }
+
+
+OVERLAP = """
+import threading
+from lagwise.core.threads import _libraries, one_thread
+
+def second():
+    with one_thread():
+        begun.set()
+        ended.wait()
+
+with_two = _libraries().info()
+begun, ended, thread = threading.Event(), threading.Event(), threading.Thread(target=second)
+with one_thread():
+    thread.start()
+    begun.wait()
+ended.set()
+thread.join()
+assert _libraries().info() == with_two
+"""
+
+
+def test_fits_that_overlap_on_the_callers_threads_leave_blas_as_it_was():
+    limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "2")
+    subprocess.run([sys.executable, "-c", OVERLAP], env=os.environ | limits, check=True)
 
 
 def test_products_in_tiles_are_the_whole_products(all_is_large):

@@ -7,9 +7,10 @@ same order on any number of cores.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from threading import Lock
 from typing import TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ A_PRODUCT = 10  # multiplications that BLAS makes in the time of one such operat
 TILE = 256  # rows of a product
 
 _cores: ContextVar[int] = ContextVar("cores", default=0)
+_setting = Lock()
 
 
 @cache  # finding them takes as long as a small fit
@@ -38,13 +40,14 @@ def one_thread() -> Iterator[None]:
     Within it, large jobs take as many cores as the caller had left to BLAS.
     """
     blas = _libraries()
-    allowed = min((it.num_threads for it in blas.lib_controllers), default=1)
-    outer = _cores.set(_cores.get() or allowed)
-    try:
-        with blas.limit(limits=1):
-            yield
-    finally:
-        _cores.reset(outer)
+    with ExitStack() as undo:
+        with _setting:
+            allowed = [it.num_threads for it in blas.lib_controllers] or [1]
+            # A limit of 1 may be that of a fit on another thread, and must not be put back later.
+            if max(allowed) > 1:
+                undo.enter_context(blas.limit(limits=1))
+        undo.callback(_cores.reset, _cores.set(_cores.get() or min(allowed)))
+        yield
 
 
 def in_pieces(job: Callable[[slice], Result], count: int, work: float, length: int) -> list[Result]:
