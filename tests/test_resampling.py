@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ import lagwise as lw
 from lagwise.data.convert import as_series
 from lagwise.datasets.linear import propagate
 from lagwise.estimator.bootstrap import Bootstrap
+from lagwise.nonlinear.terms import Library
 from lagwise.resampling import resample, run_replicates
 
 
@@ -69,3 +72,19 @@ def test_failed_and_empty_refits_are_counted(result):
     more = Bootstrap(result.model, replicates)
     assert more.failures.to_numpy().tolist() == [[61, "too short"]]
     assert more.probabilities().loc["x1", "x2"] == 60 / 61
+
+
+def test_refits_do_not_pile_up_where_the_collector_seldom_runs():
+    data = np.random.default_rng(0).laplace(size=(300, 2))
+    model = lw.NonlinearVAR(lags=1).fit(data)
+
+    def left_by(n_replicates):
+        gc.collect()
+        lw.bootstrap(model, data, n_replicates, n_jobs=1, progress=False)
+        return sum(isinstance(it, Library) for it in gc.get_objects())
+
+    gc.disable()
+    try:
+        assert left_by(5) <= left_by(1)
+    finally:
+        gc.enable()

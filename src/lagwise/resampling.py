@@ -1,5 +1,6 @@
 """The bootstrap: refits of a model to random halves of its data."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from time import perf_counter
@@ -233,6 +234,8 @@ def _refit(
     seed: int,
     number: int,
 ) -> pd.DataFrame:
+    # The last fit may have left its arrays in cycles, and the collector counts objects, not bytes.
+    gc.collect(1)
     model = kind(**settings)
     lead_in, memory = lags * kind.traits.conditions_on_lags, lags * kind.traits.memory
     try:

@@ -45,6 +45,27 @@ def test_a_failure_a_time_out_and_a_crash_each_cost_one_row(shard):
     ]
 
 
+HOARDER = """
+import gc, weakref
+gc.disable()  # as good as so in a job
+held = weakref.WeakSet()
+
+class Cycle:
+    pass
+
+def fit(data, task):
+    assert not held
+    held.add(cycle := Cycle())
+    cycle.itself = cycle
+    return {"edges": []}
+"""
+
+
+def test_what_a_fit_leaves_in_cycles_is_freed_before_the_next(shard, tmp_path):
+    (tmp_path / "hoarder.py").write_text(HOARDER)
+    assert [row["status"] for row in shard(range(3), function="hoarder:fit")] == ["ok"] * 3
+
+
 def test_a_method_is_told_only_what_its_entry_asks_for(shard):
     assert shard([0])[0]["edges"] == []
     assert shard([0], told=["edges"])[0]["edges"][0]["effect"] == "b"

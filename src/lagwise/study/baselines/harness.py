@@ -4,6 +4,7 @@ A method is `function(data, task, **settings)`. Each fit runs in a child process
 a crash costs one row and the shard goes on. To run it: `-m harness JOB RUNS OUTPUT`.
 """
 
+import gc
 import importlib
 import json
 import multiprocessing
@@ -132,6 +133,7 @@ def _work(
     function = load_method(job)
     parent.send((versions_in_use(), _cpu_seconds()))
     for run in runs:
+        gc.collect(1)  # or the arrays that earlier fits left in cycles pile up, and count as peaks
         data, task = unpack(run, job["told"])
         variables = list(data.columns)
         started = _cpu_seconds()
