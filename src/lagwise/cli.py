@@ -5,6 +5,7 @@ import shlex
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +29,11 @@ MOST_PRINTED_EDGES = 60
 
 @short_lived()
 def console() -> int:
-    return main()
+    return main(may_fork=True)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, *, may_fork: bool = False) -> int:
+    """Only a process that is the command's own `may_fork`."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     model = chosen_model(arguments)
     given = vars(build_parser(model).parse_args(arguments))
@@ -46,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         else:
             place_caches(required=True)
             run = {name: given.pop(name) for name in ("out", "overwrite", "jobs")}
-            _fit(to_options(given, model), shlex.join(["lagwise", *arguments]), **run)
+            _fit(to_options(given, model), shlex.join(["lagwise", *arguments]), may_fork, **run)
     except InputError as error:
         if command in QUESTIONS:
             return _fail(question_flags(str(error), command))
@@ -105,15 +107,22 @@ def _ask(
         print(f"lagwise: {question_flags(message, name)}", file=sys.stderr)
 
 
-def _fit(options: Options, command: str, *, out: Path, overwrite: bool, jobs: int) -> None:
+def _fit(
+    options: Options, command: str, may_fork: bool, *, out: Path, overwrite: bool, jobs: int
+) -> None:
     from lagwise.datasets.fitting import fit_series
     from lagwise.datasets.tables import ImportedTable
+    from lagwise.report.forked import second_process
+    from lagwise.report.pictures import load_libraries
     from lagwise.report.results import reserved, write_results
     from lagwise.resampling import run_replicates
 
     check_count("`bootstrap`", options.bootstrap, 0)
     check_count("`seed`", options.seed, 0)
-    with reserved(out, overwrite, [options.path, str(options.processes or options.path)]):
+    with (
+        second_process(load_libraries) if may_fork else nullcontext(),
+        reserved(out, overwrite, [options.path, str(options.processes or options.path)]),
+    ):
         table = ImportedTable(options)
         series = table.read()
         model = fit_series(series, options)

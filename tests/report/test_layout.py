@@ -2,8 +2,9 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.optimize import isotonic_regression
 
-from lagwise.report.layout import lay_out
+from lagwise.report.layout import isotonic, lay_out
 
 
 def draw(n_nodes, edges, rng):
@@ -33,3 +34,12 @@ def test_a_river_network_flows_one_way_without_crossings():
     for (a, b), (c, d) in combinations(edges, 2):
         if along[a] == along[c] and along[b] == along[d]:
             assert (across[a] - across[c]) * (across[b] - across[d]) >= 0
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 60])
+def test_isotonic_regression_is_scipys(size):
+    rng = np.random.default_rng(size)
+    for _ in range(20):
+        values, weights = rng.integers(-5, 5, size) / 3, rng.integers(1, 6, size).tolist()
+        expected = isotonic_regression(values, weights=weights).x
+        np.testing.assert_allclose(isotonic(values, weights), expected, atol=1e-12)

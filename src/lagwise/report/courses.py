@@ -11,13 +11,21 @@ from lagwise.report.drawing import RULE
 from lagwise.report.palette import PALETTE
 from lagwise.report.plots import Axis, Plot
 from lagwise.report.text import format_cell, shorten
-from lagwise.report.traces import MOST_DIVIDERS, MOST_NAMED_RECORDINGS, TRACE_BINS, ranges_within
 
+TRACE_BINS = 700
+MOST_DIVIDERS = 50
+MOST_NAMED_RECORDINGS = 6
 MOST_LINES = len(PALETTE)
 MOST_LANES = 24
 LANE_HEIGHT = 0.8
 LONGEST_STEP = 5  # in usual steps: a weekend is no break in working days
 MOST_SWINGS = 20  # from bottom to top; lines with more would cover each other
+
+
+def ranges_within(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Two rows for each bin of rows, its least and greatest values, which keep every spike."""
+    ends = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    return np.stack(ends, axis=1).reshape(-1, values.shape[1])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,14 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 POSITIVE, NEGATIVE, NEUTRAL, INK, GAP = "#b2182b", "#2166ac", "#39566b", "#1c2733", "#f6c667"
 UNSIGNED, HIDDEN, RULE = "#5c5c5c", "#d98e04", "#9aa5b1"
@@ -44,18 +45,21 @@ def drawing_style() -> Iterator[None]:
 
 def measure(text: str, points: float) -> np.ndarray:
     """The width and height of `text`, in points."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
     font, lines = FontProperties(size=points), text.split("\n")
     widths = [text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines]
     return np.array([max(widths), 1.2 * points * len(lines)])
 
 
-def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+def add_axes(figure: "Figure", left: float, bottom: float, width: float, height: float) -> "Axes":
     """Axes at a place in points. Matplotlib's layout engines would draw everything twice."""
     across, up = figure.get_size_inches() * 72
     return figure.add_axes((left / across, bottom / up, width / across, height / up))
 
 
-def render(figure: Figure, kind: str) -> bytes:
+def render(figure: "Figure", kind: str) -> bytes:
     """The figure as png, pdf or svg; the same figure gives the same bytes."""
     content = io.BytesIO()
     dpi = min(200, 5000 / max(figure.get_size_inches()))

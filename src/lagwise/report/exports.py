@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-import networkx as nx
 import pandas as pd
 
 from lagwise.report.arrows import CONFOUNDED, Stroke, signs_of
@@ -26,6 +25,8 @@ def to_csv(table: pd.DataFrame) -> bytes:
 
 def to_graphml(edges: pd.DataFrame, names: list[str]) -> bytes:
     """An edge for each row, with the row's number as its id and its columns as data."""
+    import networkx as nx
+
     graph = nx.MultiDiGraph()
     graph.add_nodes_from(map(printable, names))
     for number, edge in enumerate(edges.to_dict("records")):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,12 @@ from lagwise.estimator.traits import Section
 from lagwise.report.arrows import Diagram, arrows_of
 from lagwise.report.courses import plot_course
 from lagwise.report.drawing import render
-from lagwise.report.graph import Plan, draw_graph
 from lagwise.report.plots import Plot
 from lagwise.report.shapes import plot_curve, plot_surface
 from lagwise.report.text import counted
+
+if TYPE_CHECKING:  # slow to import, and many pages are put together without it
+    from lagwise.report.graph import Plan
 
 MOST_SMALL = 48
 MOST_COURSES = 8
@@ -45,7 +47,7 @@ class Drawing:
 
     @classmethod
     def of(
-        cls, svg: str, diagram: Diagram, plan: Plan, title: str = "", prefix: str = ""
+        cls, svg: str, diagram: Diagram, plan: "Plan", title: str = "", prefix: str = ""
     ) -> "Drawing":
         """Any legend is cut off, as the page sets its own. Ids get the `prefix`."""
         width, height = plan.size
@@ -83,11 +85,11 @@ class Exhibit:
         return any(mark[0] == "rug" for plot in self.small for mark in plot.marks)
 
 
-def main_drawings(diagram: Diagram, plan: Plan, svg: bytes) -> list[Drawing]:
+def main_drawings(diagram: Diagram, plan: "Plan", svg: bytes) -> list[Drawing]:
     """The graph and, if it can be laid out much narrower, that for a phone."""
     drawings = [Drawing.of(svg.decode(), diagram, plan)]
     if plan.size[0] > 1.2 * COLUMN[0]:
-        narrow = Plan.of([diagram], COLUMN)
+        narrow = plan.of([diagram], COLUMN)
         if narrow.size[0] < 0.8 * plan.size[0]:
             drawings.append(_draw(diagram, narrow, "", "narrow-"))
     return drawings
@@ -117,6 +119,8 @@ def exhibits_of(model: Estimator, sections: list[Section]) -> list[Exhibit]:
 
 def _compare(graphs: Graphs, model: Estimator, prefix: str) -> tuple[list[Drawing], Diagram]:
     """All are cut to the same pairs, lest one seem to lack a link for which it had no room."""
+    from lagwise.report.graph import Plan
+
     tables = islice(graphs.edges.items(), MOST_GRAPHS)
     arrows = {title: arrows_of(edges, model.signed) for title, edges in tables}
     every = pd.concat(arrows.values()).sort_values("strength", key=abs, ascending=False)
@@ -135,6 +139,8 @@ def _compare(graphs: Graphs, model: Estimator, prefix: str) -> tuple[list[Drawin
     return drawings, replace(union, arrows=every)
 
 
-def _draw(diagram: Diagram, plan: Plan, title: str, prefix: str) -> Drawing:
+def _draw(diagram: Diagram, plan: "Plan", title: str, prefix: str) -> Drawing:
+    from lagwise.report.graph import draw_graph
+
     figure = draw_graph(diagram, plan, legend=False)
     return Drawing.of(render(figure, "svg").decode(), diagram, plan, title, prefix)

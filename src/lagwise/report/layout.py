@@ -5,7 +5,6 @@ from itertools import pairwise, product
 
 import networkx as nx
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 # Lengths are in points.
 PAGE = np.array([720.0, 900.0])
@@ -194,6 +193,23 @@ def _place(
                 sum(across[other] for other in graph[node]) / len(graph[node]) for node in row
             ]
             degrees = [len(graph[node]) for node in row]
-            across[row] = offset + isotonic_regression(wanted - offset, weights=degrees).x
+            across[row] = offset + isotonic(wanted - offset, degrees)
     nodes = [node for row in rows for node in row]
     across[nodes] *= np.clip(0.8 * span / max(np.ptp(across[nodes]), 1), 1, MOST_STRETCH)
+
+
+def isotonic(values: np.ndarray, weights: list[int]) -> np.ndarray:
+    """The nearest sequence that never falls, by pooling adjacent violators.
+
+    SciPy's comes with all of `scipy.optimize`, which takes longer to import than a layout to make.
+    """
+    pools: list[tuple[float, int, int]] = []
+    for mean, weight in zip(values.tolist(), weights, strict=True):
+        length = 1
+        while pools and pools[-1][0] >= mean:
+            earlier, more, longer = pools.pop()
+            mean = (more * earlier + weight * mean) / (more + weight)
+            weight, length = weight + more, length + longer
+        pools.append((mean, weight, length))
+    means, _, lengths = zip(*pools, strict=True)
+    return np.repeat(means, lengths)

@@ -1,38 +1,31 @@
 """The self-contained report of one data set."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from lagwise.core.edges import outlier_table
 from lagwise.core.errors import quoted
 from lagwise.report.absences import locate, stretches
-from lagwise.report.adjustments import Adjustments
 from lagwise.report.answers import MOST_PAIRS, Answers
-from lagwise.report.drawing import as_address, render
 from lagwise.report.findings import Findings, words_first
 from lagwise.report.footnotes import with_footnotes
-from lagwise.report.gallery import exhibits_of, main_drawings
-from lagwise.report.graph import Plan
+from lagwise.report.gallery import exhibits_of
 from lagwise.report.methods import describe_methods
 from lagwise.report.panels import plot_lag_maps, plot_order_scores
+from lagwise.report.pictures import CLOSE_UP_STEPS, MOST_COMPARED, MOST_TRACES
 from lagwise.report.templating import fill
-from lagwise.report.traces import MOST_TRACES, draw_before_and_after, draw_series
 
-MOST_COMPARED = 12
-CLOSE_UP_STEPS = 240
 PACKAGES = ("lagwise", "numpy", "scipy", "numba", "pandas")
 
 
 def render_page(
     findings: Findings,
-    plan: Plan,
-    graph: Figure,
+    pictures: Iterator[dict[str, Any]],
     title: str,
     reproduce: str,
     provenance: Mapping[str, Any],
@@ -42,22 +35,18 @@ def render_page(
     order_plot = None
     if model.order_scores_ is not None and len(model.order_scores_) > 1:
         order_plot = plot_order_scores(model.order_scores_, model.lags_)
-    svg, adjustments = render(graph, "svg"), findings.adjustments
+    adjustments = findings.adjustments
     answers = Answers.of(findings)
     page = fill(
         "data_set.html",
         title=title,
         findings=findings,
         model=model,
-        graphs=main_drawings(findings.diagram, plan, svg),
-        graph_address=as_address(svg),
         own_lags=edges[edges["cause"] == edges["effect"]],
         lag_maps=plot_lag_maps(edges, findings.units),
         order_plot=order_plot,
         exhibits=exhibits_of(model, findings.sections),
         answers=answers,
-        series_figure=draw_series(series, adjustments.outlying),
-        comparisons=_comparisons(adjustments),
         most_compared=MOST_COMPARED,
         close_up=CLOSE_UP_STEPS,
         columns=_describe_columns(findings),
@@ -75,23 +64,9 @@ def render_page(
         most_traces=MOST_TRACES,
         with_footnotes=with_footnotes,
         most_pairs=MOST_PAIRS,
+        **next(pictures),  # last, as another process may still be at them
     )
     return page.encode(errors="replace")
-
-
-def _comparisons(adjustments: Adjustments) -> list[Figure]:
-    """The first columns that changed and, if a short cycle would be a blur there, a close-up."""
-    if not (names := adjustments.changed[:MOST_COMPARED]):
-        return []
-    before, after = (it.select(names) for it in (adjustments.before, adjustments.data.series))
-    aside = adjustments.aside[:, adjustments.before.places(names)]
-    figures = [draw_before_and_after(before, after, aside)]
-    if before.n_steps >= 8 * CLOSE_UP_STEPS:
-        seen = np.append(0, (~np.isnan(after.values)).sum(axis=1).cumsum())
-        fullest = (seen[CLOSE_UP_STEPS:] - seen[:-CLOSE_UP_STEPS]).argmax()
-        rows = fullest + np.arange(CLOSE_UP_STEPS)
-        figures.append(draw_before_and_after(before.take(rows), after.take(rows), aside[rows]))
-    return figures
 
 
 def _describe_columns(findings: Findings) -> pd.DataFrame:

@@ -14,12 +14,11 @@ from lagwise.data.store import write_table
 from lagwise.estimator.base import Estimator
 from lagwise.estimator.bootstrap import Bootstrap
 from lagwise.estimator.functions import check_assumptions
-from lagwise.report.drawing import render
-from lagwise.report.exports import to_csv, to_dot, to_graphml
+from lagwise.report.exports import to_csv, to_dot
 from lagwise.report.findings import Findings
 from lagwise.report.folder import holding, replacing
-from lagwise.report.graph import Plan, draw_graph
 from lagwise.report.page import render_page
+from lagwise.report.pictures import begin_pictures
 
 RESULT_FILES = (
     "edges.csv",
@@ -129,16 +128,13 @@ def _contents(
 ) -> dict[str, bytes | pd.DataFrame | None]:
     model = findings.model
     edges, nodes, signed = findings.edges, model.nodes, model.signed
-    plan = Plan.of([findings.diagram])
-    graph = draw_graph(findings.diagram, plan)
+    pictures = begin_pictures(findings)
     return {
         "edges.csv": to_csv(edges),
         "edges.parquet": edges,
         "scores.csv": to_csv(findings.ranked_pairs),
-        "graph.graphml": to_graphml(edges, nodes),
         "graph.dot": to_dot(edges, nodes, signed, model.confounded_pairs),
-        "graph.png": render(graph, "png"),
-        "graph.pdf": render(graph, "pdf"),
         "model.lagwise": dumps(model),
-        "report.html": render_page(findings, plan, graph, title, reproduce, provenance),
+        "report.html": render_page(findings, pictures, title, reproduce, provenance),
+        **next(pictures),
     }

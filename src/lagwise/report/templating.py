@@ -1,9 +1,14 @@
 """Fills in the templates of every page, in which any text that is passed stays text."""
 
+import zlib
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined, __version__
+from jinja2.bccache import Bucket
 
 from lagwise.report.drawing import as_address, render
 from lagwise.report.exports import to_csv
@@ -15,6 +20,18 @@ def fill(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Jinja's private folder of compiled templates. No page fails for the want of it."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -24,6 +41,10 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    with suppress(OSError, RuntimeError):
+        # Jinja notices a change to a template, but not one to itself or to the settings above.
+        settings = zlib.crc32(Path(__file__).read_bytes())
+        environment.bytecode_cache = _Compiled(pattern=f"lagwise-{__version__}-{settings}-%s")
     environment.filters |= {
         "cell": format_cell,
         "counted": counted,

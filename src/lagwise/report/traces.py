@@ -9,26 +9,23 @@ from matplotlib.figure import Figure
 from lagwise.core.series import Series
 from lagwise.data.clock import format_time
 from lagwise.estimator.views import scaled_name
+from lagwise.report.courses import MOST_DIVIDERS, MOST_NAMED_RECORDINGS, TRACE_BINS, ranges_within
 from lagwise.report.drawing import GAP, NEUTRAL, POSITIVE, RULE, add_axes, drawing_style, measure
 from lagwise.report.text import format_cell, shorten
 
-MOST_TRACES = 40
-TRACE_BINS = 700
-MOST_DIVIDERS = 50
-MOST_NAMED_RECORDINGS = 6
 HALF_HEIGHT = 0.42  # of a trace, in lines
 WIDTH = 760  # points
 
 
 def draw_series(series: Series, aside: np.ndarray) -> Figure:
-    """The first columns, each on its own scale. `aside` masks the readings that were not used."""
-    names = series.variables[:MOST_TRACES]
+    """Each column on its own scale. `aside` masks the readings that were not used."""
+    names = series.variables
     labels = _labels(series, names)
     with drawing_style():
         height = len(names) * (36 if len(names) <= 12 else 22)
         figure, margin = Figure(figsize=(WIDTH / 72, (height + 40) / 72)), _margin(labels)
         axes = add_axes(figure, margin, 36, WIDTH - 15 - margin, height)
-        _draw_traces(axes, series.select(names), aside[:, : len(names)])
+        _draw_traces(axes, series, aside)
         axes.set_yticks(range(len(names)), labels)
     return figure
 
@@ -53,12 +50,6 @@ def draw_before_and_after(before: Series, after: Series, aside: np.ndarray) -> F
             axes.set_title(title, y=1, pad=6, size=10)
             axes.set_yticks(range(len(names)), rescaled if place else labels)
     return figure
-
-
-def ranges_within(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Two rows for each bin of rows, its least and greatest values, which keep every spike."""
-    ends = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    return np.stack(ends, axis=1).reshape(-1, values.shape[1])
 
 
 def _labels(series: Series, names: tuple[str, ...]) -> list[str]:
