@@ -1,8 +1,9 @@
 """The other graphs that fit the data as well, and how far an answer moves among them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -48,6 +49,9 @@ class LinearGraph:
         return LinearGraph(matrices, scale)
 
 
+Answer = Callable[[LinearGraph], np.ndarray]
+
+
 def _redirected(graph: LinearGraph, edges: frozenset[tuple[int, int]]) -> Iterator[LinearGraph]:
     """With other directions for the (effect, cause) `edges`, the fewest reversals first.
 
@@ -79,12 +83,12 @@ class Range:
         return cls(np.full(shape, "", dtype=object), np.zeros(shape), np.zeros(shape))
 
     def widened(
-        self, question: str, fall: np.ndarray, rise: np.ndarray, size: np.ndarray
+        self, question: str | np.ndarray, fall: np.ndarray, rise: np.ndarray, size: np.ndarray
     ) -> "Range":
         """By one more open `question`, where that moves a cell by enough of its `size` to show."""
         moves, rests_on = rise - fall > NEGLIGIBLE * size, self.rests_on.copy()
         rests_on[moves & (rests_on != "")] += JOIN
-        rests_on[moves] += question
+        rests_on[moves] += np.broadcast_to(np.asarray(question, dtype=object), moves.shape)[moves]
         return Range(rests_on, self.fall + moves * fall, self.rise + moves * rise)
 
     def columns(
@@ -123,28 +127,73 @@ class Doubts:
         """Without the edges that join none of these `variables`."""
         return replace(self, unoriented=self.unoriented & (variables[:, None] | variables))
 
-    def _groups(self) -> Iterator[tuple[str, Iterator[LinearGraph]]]:
-        """Each open question in words, and the graphs that answer it otherwise."""
+    def _questions(self) -> Iterator["_Question"]:
+        """Each group of unoriented edges that meet, and then the hidden drivers."""
         pairs = np.argwhere(self.unoriented)
         groups = connected_components(self.unoriented, directed=False)[1][pairs[:, 0]]
         for group in np.unique(groups):
             edges = sorted(map(tuple, pairs[groups == group].tolist()))
             links = ", ".join(f"{self.names[b]} → {self.names[a]}" for a, b in edges)
             others = islice(_redirected(self.graph, frozenset(edges)), MOST_DIRECTIONS)
-            yield f"the direction of {links}".replace(JOIN, ", "), others
+            words = f"the direction of {links}".replace(JOIN, ", ")
+            yield _Question(words, others, np.unique(edges))
         if self.without_drivers is not None:
-            yield HIDDEN_DRIVER, iter([replace(self.graph, matrices=self.without_drivers)])
+            other = replace(self.graph, matrices=self.without_drivers)
+            yield _Question(HIDDEN_DRIVER, iter([other]), None)
 
-    def range_of(
-        self, answer: Callable[[LinearGraph], np.ndarray], unit: np.ndarray | float = 0.0
-    ) -> Range:
+    def range_of(self, answer: Answer, unit: np.ndarray | float = 0.0) -> Range:
         """The ranges that separate questions give an `answer`, in this `unit`, are added up."""
         own = answer(self.graph)
         found = Range.none(own.shape)
-        for question, graphs in self._groups():
-            least = most = own
-            for other in map(answer, graphs):
-                least, most = np.minimum(least, other), np.maximum(most, other)
-            size = np.maximum(np.maximum(abs(least), abs(most)), unit)
-            found = found.widened(question, least - own, most - own, size)
+        for question in self._questions():
+            found = found.widened(question.words, *_moves(own, map(answer, question.graphs), unit))
         return found
+
+    def range_by_source(self, answer: Answer, unit: np.ndarray | float = 0.0) -> Range:
+        """As `range_of`, for an `answer` whose last axis is the noise or the push it is about.
+
+        Turning edges mixes only the noises of their ends. So one graph can try a direction in
+        every group at once, and the cost does not grow with the number of groups.
+        """
+        own, questions = answer(self.graph), list(self._questions())
+        groups = [it for it in questions if it.ends is not None]
+        words = np.full(own.shape[-1], "", dtype=object)
+        for group in groups:
+            words[group.ends] = group.words
+        found = Range.none(own.shape)
+        if groups:
+            found = found.widened(words, *_moves(own, map(answer, self._together(groups)), unit))
+        for question in questions[len(groups) :]:
+            found = found.widened(question.words, *_moves(own, map(answer, question.graphs), unit))
+        return found
+
+    def _together(self, groups: list["_Question"]) -> Iterator[LinearGraph]:
+        """With the equations of each group's first other graph, then of its second, and so on."""
+        for others in zip_longest(*(_own_equations(it) for it in groups)):
+            matrices, scale = self.graph.matrices.copy(), self.graph.scale.copy()
+            for ends, rows, scales in filter(None, others):
+                matrices[:, ends], scale[ends] = rows, scales
+            yield LinearGraph(matrices, scale)
+
+
+class _Question(NamedTuple):
+    """An open one, the graphs that answer it otherwise, and the `ends` of its edges, if any."""
+
+    words: str
+    graphs: Iterator[LinearGraph]
+    ends: np.ndarray | None
+
+
+def _own_equations(group: _Question) -> list[tuple[np.ndarray | None, np.ndarray, np.ndarray]]:
+    """Of each graph, only what differs, as whole graphs of all groups would fill the memory."""
+    return [(group.ends, it.matrices[:, group.ends], it.scale[group.ends]) for it in group.graphs]
+
+
+def _moves(
+    own: np.ndarray, others: Iterable[np.ndarray], unit: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How far each cell of an answer falls and rises among `others`, and its size."""
+    least = most = own
+    for other in others:
+        least, most = np.minimum(least, other), np.maximum(most, other)
+    return least - own, most - own, np.maximum(np.maximum(abs(least), abs(most)), unit)

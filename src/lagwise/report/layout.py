@@ -187,14 +187,17 @@ def _place(
         across[row] = offsets[-1] - room.sum() / 2
     if len(rows) == 1:
         return
+    nodes = [node for row in rows for node in row]
     for sweep in range(2 * SWEEPS):
+        before = across[nodes]
         for row, offset in list(zip(rows, offsets, strict=True))[:: (-1) ** sweep]:
             wanted = [
                 sum(across[other] for other in graph[node]) / len(graph[node]) for node in row
             ]
             degrees = [len(graph[node]) for node in row]
             across[row] = offset + isotonic(wanted - offset, degrees)
-    nodes = [node for row in rows for node in row]
+        if np.array_equal(before, across[nodes]):
+            break
     across[nodes] *= np.clip(0.8 * span / max(np.ptp(across[nodes]), 1), 1, MOST_STRETCH)
 
 
