@@ -42,7 +42,11 @@ MOST_COLUMNS = 250
 
 
 def find_drivers(
-    design: Design, knowledge: Knowledge, graph: Graph, terms: np.ndarray | None = None
+    design: Design,
+    knowledge: Knowledge,
+    graph: Graph,
+    terms: np.ndarray | None = None,
+    noises: np.ndarray | None = None,
 ) -> Drivers | None:
     """None if `graph` needs no hidden driver.
 
@@ -54,11 +58,14 @@ def find_drivers(
         Both `[layer, effect, cause]`, as the design's lagged columns are laid out.
     terms : ndarray of shape (size, n_further_columns), optional
         The weight of each further column in each equation. By default all have them all.
+    noises : ndarray of shape (n_rows, size), optional
+        The residuals under the fitted densities. Those of least squares, or of gaps that were
+        filled as Gaussian, look mixed more often, and so lead to more models being tried.
     """
     if terms is None:
         terms = np.ones((design.size, design.width - graph.matrices[:, 0].size))
     result = Drivers(graph.matrices, graph.evidence, graph.oriented, terms)
-    problem = Problem(design, _pinned(knowledge, graph), result.weights)
+    problem = Problem(design, _pinned(knowledge, graph), result.weights, noises=noises)
     if design.screened:  # few rows show too few of a driver's links to close its triangles
         busy = mesh_of(linked_pairs(graph.matrices), 0)
         return crowded_drivers(problem, busy, result, _most_columns(design))
@@ -74,7 +81,7 @@ def find_drivers(
         ):
             meshed = wider
     if meshed.any() and (broad := _broad_drivers(problem, meshed, result)):
-        result, problem, small = broad, replace(problem, weights=broad.weights), None
+        result, problem, small = broad, replace(problem, weights=broad.weights, noises=None), None
     # Against a background, every pair shares a cause.
     taken = np.logical_or(result.touched.any(axis=1), result.inflation > 1)
     for members, model, gain in small_drivers(problem, taken) if small is None else small:

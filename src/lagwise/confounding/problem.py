@@ -48,12 +48,15 @@ class Problem:
         `[effect, column]`. A further term is open only to the equations that have it here.
     depth
         The last lag that `among` keeps whole; by default all. Later terms become further ones.
+    noises
+        `[row, effect]`: the model's own residuals, if it has better ones than least squares.
     """
 
     design: Design
     knowledge: Knowledge
     weights: np.ndarray
     depth: int | None = None
+    noises: np.ndarray | None = None
 
     @property
     def _n_layers(self) -> int:

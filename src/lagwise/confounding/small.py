@@ -67,11 +67,13 @@ def _dependence(first: np.ndarray, second: np.ndarray, design: Design) -> float:
     return -2 * np.log(max(chdtrc(moments.size, n_rows * (moments**2).sum()), 1e-300))
 
 
-def _are_own_noises(residuals: np.ndarray) -> bool:
-    """Whether these `[series, step]` are far from Gaussian, and independent at every delay.
+def _have_own_noises(problem: Problem, members: np.ndarray) -> bool:
+    """Whether the noises of `members` are far from Gaussian, and independent at every delay.
 
     A shared cause would show in one way or the other, so no model of one need be fitted.
     """
+    noises = problem.residuals if problem.noises is None else problem.noises
+    residuals = noises[: problem.design.n_rows, members].T
     if np.mean([negentropy(it) for it in residuals]) < SIZEABLE:
         return False
     for first, second in combinations(rank_scores(residuals), 2):
@@ -146,7 +148,7 @@ def _shared_cause(part: Problem, plain: FactorModel) -> FactorModel:
 
 def _trial(problem: Problem, members: np.ndarray) -> Trial | None:
     """Of one cause of all the `members`, if the data shows it."""
-    if _are_own_noises(problem.residuals[: problem.design.n_rows, members].T):
+    if _have_own_noises(problem, members):
         return None
     part = problem.among(members)
     model = _shared_cause(part, plain := part.without_drivers())

@@ -119,11 +119,12 @@ class FloorSearch:
         penalties = np.full(len(places), -np.inf)
         if choose:
             penalties[: len(terms)] = np.where(self._required, -np.inf, self._penalties).flat[terms]
+        start = now != 0
         while True:
-            found = select_terms(information, moment, penalties, start=now != 0)
+            found = select_terms(information, moment, penalties, start=start)
             if not (negative := floors & (found.weights < 0)).any():
                 break
-            penalties[negative] = np.inf
+            penalties[negative], start = np.inf, found.chosen
         parameters, evidence = np.zeros((2, len(point.parameters)))
         parameters[places], evidence[places] = found.weights, found.evidence
         promise = point.deviance + now @ (moment + gradient) - found.explained

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba import njit
 
 from lagwise.regression.moments import Moments
 
@@ -121,11 +122,28 @@ class Whittle:
     def information(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Fisher's, between the parameters at two arrays of places, which broadcast."""
         c, u, v = self._derivatives
-        gram, width = self._gram.reshape(len(c), -1), 3 * self.size
+        first, second = np.broadcast_arrays(first, second)
+        gram, c = (np.ascontiguousarray(np.moveaxis(it, 0, -1)) for it in (self._gram, c))
+        means = _mean_traces(gram, c, u, v, first.flatten(), second.flatten())
+        return self.spectrum.n_rows * means.reshape(first.shape)
 
-        def between(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-            return gram.take(rows * width + columns, axis=1)
 
-        crossed = between(v[first], u[second]) * between(v[second], u[first]) * c[:, second]
-        straight = between(v[first], v[second]) * between(u[second], u[first]) * c[:, second].conj()
-        return self.spectrum.n_rows * (c[:, first] * (crossed + straight)).real.mean(axis=0)
+@njit(cache=True, nogil=True, fastmath=True)
+def _mean_traces(
+    gram: np.ndarray,
+    c: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+) -> np.ndarray:
+    """Half of tr(S^-1 dS_i S^-1 dS_j) for each pair, averaged over the last axis, the frequency."""
+    means = np.zeros(len(first))
+    for pair in range(len(first)):
+        i, j, total = first[pair], second[pair], 0.0
+        for k in range(c.shape[1]):
+            crossed = gram[v[i], u[j], k] * gram[v[j], u[i], k] * c[j, k]
+            straight = gram[v[i], v[j], k] * gram[u[j], u[i], k] * c[j, k].conjugate()
+            total += (c[i, k] * (crossed + straight)).real
+        means[pair] = total / c.shape[1]
+    return means

@@ -185,7 +185,8 @@ class StructuralVAR(FreeLagModel, LinearModel):
         """Drivers are judged on the first `design`, whose gaps were filled to favour no graph."""
         fit, last = super()._fit_design(data, design, rng)
         if self.allow_drivers and not self._spares_drivers:
-            drivers = find_drivers(design, self._knowledge_of(design), fit)
+            noises = last.residuals(fit.matrices, fit.intercept)
+            drivers = find_drivers(design, self._knowledge_of(design), fit, noises=noises)
             fit = replace(cast(FreeLagFit, fit), drivers=drivers)
         return fit, last
 

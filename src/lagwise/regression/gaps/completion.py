@@ -175,12 +175,13 @@ def fit_through_gaps(
         model = fit.matrices, fit.intercept + fit.noise.mean, fit.noise.deviation
         draws = filler.gaussian(draws[0], model, filler.n_chains)
         pool: list[np.ndarray] = []
+        chains = filler.design(draws)
         for _ in range(max(2 * filler.turns // 3, 2, -(-n_draws // filler.n_chains))):
-            residuals = filler.design(draws).residuals(fit.matrices, fit.intercept)
+            residuals = chains.residuals(fit.matrices, fit.intercept)
             in_full = replace(fit, matrices=design.by_true_lag(fit.matrices))
             refresh(draws, residuals, filler.rows, filler.cells, in_full, rng, filler.weights)
             pool = [*pool, *draws.copy()][-n_draws:]
-            fit = estimate(filler.design(draws), fit, False)
+            fit = estimate(chains := filler.design(draws), fit, False)
         design = replace(filler.design(np.array(pool)), shares=shares)
         fit = estimate(design, fit, True)
     return fit, design
