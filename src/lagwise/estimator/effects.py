@@ -69,7 +69,7 @@ class EffectModel(ForecastingModel):
 
         columns = {"share": shares(self._modelled(self._variances(horizon)))}
         if doubts := self.doubts():
-            found = doubts.range_of(
+            found = doubts.range_by_source(
                 lambda it: shares(variance_parts(it.matrices, it.scale, horizon)), 1.0
             )
             columns |= found.columns(columns["share"], 0, 1)
@@ -113,7 +113,7 @@ class EffectModel(ForecastingModel):
         totals, variances, summed = project(responses, within_step, leftovers)
         variances, summed = variances + errors**2, summed + errors.cumsum(axis=0) ** 2
         unit = doubts.graph.scale[:, None] / doubts.graph.scale
-        found = doubts.range_of(lambda it: total_effects(it.matrices, horizon), unit)
+        found = doubts.range_by_source(lambda it: total_effects(it.matrices, horizon), unit)
         if (links := leftovers.unexplained_links(within_step)).any():
             turned = project(responses, within_step, leftovers.without(links))[0] - totals
             found = found.widened(UNEXPLAINED, turned.clip(max=0), turned.clip(0), unit)
