@@ -5,6 +5,8 @@ import pytest
 import statsmodels.api as sm
 from scipy import optimize, special, stats
 
+from lagwise.nonlinear.additive import LEAST_NOISE
+from lagwise.nonlinear.bessel import log_scaled_i0, resultant_over_length
 from lagwise.nonlinear.glm import least_squares, maximum_likelihood
 from lagwise.nonlinear.laws import HurdleGamma, Multinomial, NegativeBinomial, VonMises
 
@@ -29,7 +31,34 @@ def assert_same_fit(found, oracle):
 
 def test_least_squares_is_a_gaussian_glm(x, rng):
     y = x @ [1, 0.5, -0.3] + rng.normal(size=N_ROWS)
-    assert_same_fit(least_squares(x.T, y), sm.GLM(y, x).fit())
+    assert_same_fit(least_squares(x.T @ x, y @ x, y, lambda it: it.T @ x.T), sm.GLM(y, x).fit())
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e-3, 1e-6])
+def test_least_squares_knows_the_variance_however_little_is_left(x, rng, noise):
+    y = x @ [100, 50, -30] + noise * rng.normal(size=N_ROWS)
+    found = least_squares(x.T @ x, y @ x, y, lambda it: it.T @ x.T)
+    expected = sm.OLS(y, x).fit().ssr / N_ROWS + LEAST_NOISE**2
+    assert found.variance == pytest.approx(expected, rel=1e-4, abs=0)
+
+
+def test_the_tables_give_the_bessel_functions():
+    x = np.geomspace(1e-6, 1e9, 5000).reshape(2, -1)
+    np.testing.assert_allclose(log_scaled_i0(x), np.log(special.i0e(x)), rtol=0, atol=1e-11)
+    ratio = special.i1e(x) / special.i0e(x)
+    np.testing.assert_allclose(resultant_over_length(x) * x, ratio, rtol=1e-11)
+    assert log_scaled_i0(np.zeros(1))[0] == pytest.approx(0, abs=1e-11)
+    assert np.isnan(log_scaled_i0(np.array([np.nan]))).all()
+
+
+@pytest.mark.parametrize("law", [NegativeBinomial(2.5), VonMises()])
+def test_encoded_values_have_the_same_costs_and_scores(rng, law):
+    values, predictors = rng.poisson(2, 200) * 1.0, rng.normal(size=(law.width, 200))
+    plain, quick = (
+        np.vstack([law.costs(it, predictors), law.derivatives(it, predictors).scores])
+        for it in (values, law.encoded(values))
+    )
+    np.testing.assert_allclose(quick, plain)
 
 
 def test_a_switch_is_logistic(x, rng):

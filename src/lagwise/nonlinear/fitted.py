@@ -8,14 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from lagwise.nonlinear.glm import inverse_of, least_squares, maximum_likelihood
+from lagwise.nonlinear.glm import cancels, inverse_of, least_squares, maximum_likelihood
 from lagwise.nonlinear.laws import ExponentialLaw
 from lagwise.nonlinear.screening import Screen, white, whitening
-from lagwise.nonlinear.terms import Term, Terms, parents_of
-
-SINGLE_PRECISION = (
-    1e5  # a sum may be this many times its error by chance, and still be exact enough
-)
+from lagwise.nonlinear.terms import Library, Term, Terms, parents_of
+from lagwise.regression.sums import add_weighted
 
 
 class Cut(NamedTuple):
@@ -25,6 +22,14 @@ class Cut(NamedTuple):
     old: tuple[Term, ...]
     new: tuple[Term, ...]
     unused: tuple[int, ...]
+
+
+class _Target:
+    """The products of one variable's `values` with terms, which all its fits share."""
+
+    def __init__(self, library: Library, values: np.ndarray) -> None:
+        self.moment = cache(lambda term: library.columns_of(term) @ values)
+        self.links = cache(lambda: library.correlate(values[None]).reshape(1, -1))
 
 
 class Fitted:
@@ -48,35 +53,55 @@ class Fitted:
         firsts = np.cumsum([1] + [it.size for it in self.ordered]).tolist()
         self.places, self.n_columns = dict(zip(self.ordered, firsts, strict=False)), firsts[-1]
         library = screen.library
-        columns, weight = library.columns(self.ordered), library.design.weight
-        self.gram = columns @ columns.T if near is None else self._gram_from(near, columns)
+        weight, same = library.design.weight, near is not None and near.values is values
+        self._target: _Target = near._target if near and same else _Target(library, values)
+        earlier = self._columns_in(near)
+        self.gram: np.ndarray = self._gram_from(near, earlier)
         if law is None:
-            self.estimate = least_squares(columns, values, weight, self.gram)
+            moment = np.concatenate([self._target.moment(it) for it in (None, *self.ordered)])
+            self.estimate = least_squares(self.gram, moment, values, self._predict, weight)
         else:
-            # The weights that come closest to the predictors of the other fit.
-            moment = None if near is None else columns @ near.predictors.T
-            start = None if moment is None else inverse_of(self.gram, 1e-6) @ moment
+            start = None if near is None else self._start_from(near, earlier)
             law = near.estimate.law if near and near.estimate.law else law
-            self.estimate = maximum_likelihood(columns, values, law, start, weight)
-        same = near is not None and near.values is values
-        self._own_links: Callable[[], np.ndarray] = (
-            near._own_links if near and same else cache(lambda: library.correlate(values[None]))
-        )
+            self.estimate = maximum_likelihood(self.columns, values, law, start, weight)
         self._function_gains: np.ndarray | None = None
         self.deviance, self.width = self.estimate.deviance, self.estimate.weights.shape[1]
         self._shortlists: dict[bytes, list[Term]] = {}
         self._gains: dict[Term, float] = {}
 
-    def _gram_from(self, near: "Fitted", columns: np.ndarray) -> np.ndarray:
-        """Only the columns that `near` lacks need a pass over the rows."""
+    def _columns_in(self, near: "Fitted | None") -> np.ndarray:
+        """The place of each column in `near`, or -1 if that lacks its term."""
         earlier = [0]
         for term in self.ordered:
-            earlier += near.span(term) if term in near.places else [-1] * term.size
-        places = np.array(earlier)
-        gram, new = near.gram[places[:, None], places], np.flatnonzero(places < 0)
-        gram[new] = columns[new] @ columns.T
-        gram[:, new] = gram[new].T
+            earlier += near.span(term) if near and term in near.places else [-1] * term.size
+        return np.array(earlier)
+
+    def _products(self, term: Term | None) -> np.ndarray:
+        """Of its columns with those of this fit."""
+        between = self.screen.library.between
+        return np.concatenate([between(term, it) for it in (None, *self.ordered)], axis=1)
+
+    def _gram_from(self, near: "Fitted | None", earlier: np.ndarray) -> np.ndarray:
+        if near is None:
+            return np.concatenate([self._products(it) for it in (None, *self.ordered)])
+        gram = near.gram[earlier[:, None], earlier]
+        for term in sorted(self.terms - near.terms):
+            gram[self.span(term)] = found = self._products(term)
+            gram[:, self.span(term)] = found.T
         return gram
+
+    def _start_from(self, near: "Fitted", earlier: np.ndarray) -> np.ndarray:
+        """The weights that come closest to the predictors of the other fit."""
+        cross = near.gram[earlier]
+        for term in self.terms - near.terms:
+            cross[self.span(term)] = near._products(term)
+        return inverse_of(self.gram, 1e-6) @ (cross @ near.estimate.weights)
+
+    def _predict(self, weights: np.ndarray) -> np.ndarray:
+        total = np.repeat(weights[:1].T, len(self.values), axis=1)
+        for term, first in self.places.items():
+            add_weighted(total, weights[first:], self.screen.library.columns_of(term))
+        return total
 
     @property
     def columns(self) -> np.ndarray:
@@ -84,7 +109,7 @@ class Fitted:
 
     @property
     def predictors(self) -> np.ndarray:
-        return self._rows("predictors", lambda: self.estimate.weights.T @ self.columns)
+        return self._rows("predictors", lambda: self._predict(self.estimate.weights))
 
     @property
     def scores(self) -> np.ndarray:
@@ -93,7 +118,7 @@ class Fitted:
         )
 
     def _rows(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """Fits are many, so only the latest keep what has an entry a row."""
+        """Fits are many, so only the latest keep what is large."""
         kept = self.screen.recent(self)
         if name not in kept:
             kept[name] = compute()
@@ -108,35 +133,54 @@ class Fitted:
         if (
             self._function_gains is None
         ):  # not `cached_property`, which lets in one thread at a time
-            products_with = self.screen.library.products_with
-            shared = np.concatenate([products_with(it) for it in (None, *self.ordered)], axis=2)
-            orthonormal = shared @ whitening(self.gram).T
-            self._function_gains = self.screen.functions(orthonormal, self._links(shared))
+            library = self.screen.library
+            shared = self._shared(library.products_with)
+            links = self._links(shared, self._target.links, library.correlate)
+            shape = *library.own_products.shape[:2], -1
+            orthonormal = (shared.T @ self._unmixing.T).reshape(shape)
+            self._function_gains = self.screen.functions(orthonormal, links.T.copy().reshape(shape))
         return self._function_gains
 
-    def _links(self, shared: np.ndarray) -> np.ndarray:
-        """`Library.correlate` of the white scores, given that of the columns, which is `shared`.
+    @property
+    def _unmixing(self) -> np.ndarray:
+        return self._rows("unmixing", lambda: whitening(self.gram))
+
+    def _shared(self, products_with: Callable[[Term | None], np.ndarray]) -> np.ndarray:
+        """`[column, candidate]`."""
+        parts = [products_with(it) for it in (None, *self.ordered)]
+        return np.concatenate(parts).reshape(self.n_columns, -1)
+
+    def _links(
+        self,
+        shared: np.ndarray,
+        of_values: Callable[[], np.ndarray],
+        correlate: Callable[[np.ndarray], np.ndarray],
+    ) -> np.ndarray:
+        """`correlate` of the white scores, given that of the columns, which is `shared`.
 
         A residual is a weighted sum, so it needs no pass over the rows unless too much cancels.
         """
-        estimate, library = self.estimate, self.screen.library
-        whole = np.abs(estimate.weights[:, 0]) @ np.sqrt(self.gram.diagonal())
-        if estimate.law is not None or whole > SINGLE_PRECISION * np.sqrt(estimate.variance):
-            return library.correlate(white(self.scores))
-        links = self._own_links() - shared @ estimate.weights
+        estimate = self.estimate
+        if estimate.law or cancels(estimate.weights[:, 0], self.gram, estimate.variance):
+            return correlate(white(self.scores)).reshape(self.width, -1)
+        links = of_values() - estimate.weights.T @ shared
         return links / np.sqrt(len(self.values) * estimate.variance)
 
     def shortlist(self, allowed: np.ndarray) -> list[Term]:
         """The products of `allowed` parents that are worth a test."""
         if (key := allowed.tobytes()) not in self._shortlists:
-            self._shortlists[key] = self.screen.shortlist(self.ordered, self.scores, allowed)
+            merits = self._rows("merits", lambda: self.screen.merits(self.ordered, self.scores))
+            self._shortlists[key] = self.screen.shortlist(self.ordered, merits, allowed)
         return self._shortlists[key]
 
     def gains_of(self, terms: list[Term]) -> list[tuple[Term, float]]:
         """What each of `terms` would add."""
-        if new := [it for it in terms if it not in self._gains]:
-            gains = self.screen.gains(new, self.columns, whitening(self.gram), self.scores)
-            self._gains |= zip(new, gains, strict=True)
+        if any(it not in self._gains for it in terms):
+            offer = self.screen.offer(tuple(terms))
+            shared = self._shared(offer.products_with)
+            links = self._links(shared, lambda: offer.correlate(self.values[None]), offer.correlate)
+            gains = self.screen.gains(offer, self._unmixing @ shared, links)
+            self._gains |= zip(terms, gains, strict=True)
         return [(it, self._gains[it]) for it in terms]
 
     def _losses(self, columns: list[int]) -> list[float]:

@@ -1,13 +1,16 @@
 """The weights of one equation with given terms: least squares, or Fisher scoring under a law."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from lagwise.nonlinear.additive import LEAST_NOISE
 from lagwise.nonlinear.laws import Derivatives, ExponentialLaw
+from lagwise.regression.sums import add_weighted, products, weighted_gram
 
 ROUNDING = 1e-11  # of a column's sum of squares; added to it, so that copies do no harm
+CANCELS = 1e5  # a sum may be this many times its error by chance, and still be exact enough
 MOST_STEPS = 40  # a limit on cost
 SETTLED = 0.01  # a judgement: a gain in twice the log-likelihood that no longer matters
 # The information is kept past a step that gains so little a row, and so nearly as it foretold.
@@ -49,31 +52,41 @@ class Estimate:
         )
 
 
-def inverse_of(products: np.ndarray, ridge: float = 0.0) -> np.ndarray:
-    return np.linalg.inv(products + np.diag(ROUNDING * (products.diagonal() + 1) + ridge))
+def inverse_of(gram: np.ndarray, ridge: float = 0.0) -> np.ndarray:
+    return np.linalg.inv(gram + np.diag(ROUNDING * (gram.diagonal() + 1) + ridge))
+
+
+def cancels(weights: np.ndarray, gram: np.ndarray, variance: float) -> bool:
+    """Whether the residuals are too small beside their terms to be known from sums of products."""
+    return bool((np.abs(weights) @ np.sqrt(gram.diagonal())) ** 2 > CANCELS**2 * variance)
 
 
 def least_squares(
-    columns: np.ndarray, values: np.ndarray, weight: float = 1.0, gram: np.ndarray | None = None
+    gram: np.ndarray,
+    moment: np.ndarray,
+    values: np.ndarray,
+    predict: Callable[[np.ndarray], np.ndarray],
+    weight: float = 1.0,
 ) -> Estimate:
-    """`columns` is `[column, row]`, with that `gram` matrix. Each row counts `weight` times."""
-    inverse = inverse_of(columns @ columns.T if gram is None else gram)
-    weights = inverse @ (columns @ values)
-    left = values - weights @ columns
-    variance = left @ left / len(left) + LEAST_NOISE**2
-    deviance = weight * len(left) * (np.log(2 * np.pi * variance) + 1)
+    """From the columns' products with each other and with `values`. A row counts `weight` times.
+
+    `predict` turns weights into predictors. Only an all but exact fit needs that pass.
+    """
+    inverse, n_rows = inverse_of(gram), len(values)
+    weights = inverse @ moment
+    variance = (values @ values - weights @ (2 * moment - gram @ weights)) / n_rows
+    if cancels(weights, gram, variance):
+        variance = np.mean((values - predict(weights[:, None])[0]) ** 2)
+    variance += LEAST_NOISE**2
+    deviance = weight * n_rows * (np.log(2 * np.pi * variance) + 1)
     return Estimate(None, weights[:, None], inverse * variance / weight, deviance, variance)
 
 
 def _weighted_gram(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The rows of each sign are taken apart, as a symmetric product costs half as much."""
-    gram = np.zeros((len(columns),) * 2)
-    for sign, rows in ((1, weights > 0), (-1, weights < 0)):
-        if rows.any():
-            part = columns if rows.all() else columns.compress(rows, axis=1)
-            part = part * np.sqrt(np.abs(weights[rows]))
-            gram += sign * (part @ part.T)
-    return gram
+    """Rows of no weight are left out if they are most, as for an amount that is mostly zero."""
+    if 2 * np.count_nonzero(weights) < len(weights):
+        columns, weights = columns.compress(weights != 0, axis=1), weights[weights != 0]
+    return weighted_gram(columns, weights)
 
 
 def _information(columns: np.ndarray, found: Derivatives) -> np.ndarray:
@@ -98,23 +111,27 @@ def maximum_likelihood(
     weight: float = 1.0,
 ) -> Estimate:
     """Fisher scoring from the weights `start`, in turn with the law's dispersion."""
+    columns, values = np.ascontiguousarray(columns), law.encoded(values)
+
+    def predict(weights: np.ndarray) -> np.ndarray:
+        return add_weighted(np.zeros((law.width, len(values))), weights, columns)
 
     def cost_of(weights: np.ndarray, predictors: np.ndarray) -> float:
         total = weight * law.costs(values, predictors).sum()
         return float(2 * total + law.ridge * (weights**2).sum())
 
     weights = np.zeros((len(columns), law.width)) if start is None else start
-    predictors = weights.T @ columns
+    predictors = predict(weights)
     cost, dispersed, stale = cost_of(weights, predictors), False, True
     for _ in range(MOST_STEPS):
         found = law.derivatives(values, predictors)
-        gradient = (weight * (columns @ found.scores.T) - law.ridge * weights).ravel()
+        gradient = (weight * products(columns, found.scores) - law.ridge * weights).ravel()
         if stale:
             covariance = inverse_of(weight * _information(columns, found), law.ridge)
         step, before = (covariance @ gradient).reshape(weights.shape), cost
         promise = step.ravel() @ gradient
         while step.ravel() @ gradient > SETTLED / 10:
-            moved = (weights + step).T @ columns
+            moved = predict(weights + step)
             if (reached := cost_of(weights + step, moved)) < cost:
                 weights, predictors, cost = weights + step, moved, reached
                 break

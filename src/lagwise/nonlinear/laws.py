@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from lagwise.core.tags import stored
+from lagwise.nonlinear.bessel import log_scaled_i0, resultant_over_length
 
 LARGEST_LOG = 30.0  # of a mean, so that nothing overflows
 SIZES = 0.01, 1e5  # of a negative binomial; at the upper end it is a Poisson
@@ -75,6 +76,10 @@ class ExponentialLaw(Law):
     @abstractmethod
     def _chances(self, values: np.ndarray, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of a lesser value, and of one that is no greater."""
+
+    def encoded(self, values: np.ndarray) -> np.ndarray:
+        """What `costs`, `derivatives` and `refitted` also take, and work on more quickly."""
+        return values
 
     def refitted(self, values: np.ndarray, predictors: np.ndarray) -> Self:
         """With the dispersion that suits these predictors, if it has one."""
@@ -151,8 +156,19 @@ class NegativeBinomial(ExponentialLaw):
 
     def costs(self, values: np.ndarray, predictors: np.ndarray) -> np.ndarray:
         ratio, total = self.mean(predictors) / self.size, values + self.size
-        ways = special.gammaln(total) - special.gammaln(self.size) - special.gammaln(values + 1)
+        if values.dtype.kind == "u":  # each count is then worked out once
+            ways = self._ways(np.arange(values.max() + 1.0))[values]
+        else:
+            ways = self._ways(values)
         return total * np.log1p(ratio) - values * np.log(ratio) - ways
+
+    def _ways(self, counts: np.ndarray) -> np.ndarray:
+        gammaln = special.gammaln
+        return gammaln(counts + self.size) - gammaln(self.size) - gammaln(counts + 1)
+
+    def encoded(self, values: np.ndarray) -> np.ndarray:
+        few = values.max() < len(values) and (values == np.abs(values).round()).all()
+        return values.astype(np.uint32) if few else values
 
     def derivatives(self, values: np.ndarray, predictors: np.ndarray) -> Derivatives:
         mean = self.mean(predictors)[None]
@@ -210,7 +226,8 @@ class HurdleGamma(ExponentialLaw):
         wet, amounts = values > 0, np.where(values > 0, values, 1.0)
         scaled = self.shape * amounts / _exp(predictors[1], self.most)
         gamma = scaled - self.shape * np.log(scaled) + np.log(amounts) + special.gammaln(self.shape)
-        return np.logaddexp(0, predictors[0]) + wet * (gamma - predictors[0])
+        odds = predictors[0]  # `np.logaddexp` takes several times as long
+        return odds.clip(0) + np.log1p(np.exp(-np.abs(odds))) + wet * (gamma - odds)
 
     def derivatives(self, values: np.ndarray, predictors: np.ndarray) -> Derivatives:
         (chance, mean), wet = self._parts(predictors), values > 0
@@ -249,17 +266,20 @@ class VonMises(ExponentialLaw):
     def mean(self, predictors: np.ndarray) -> np.ndarray:
         return np.arctan2(predictors[1], predictors[0]) % (2 * np.pi)
 
+    def encoded(self, values: np.ndarray) -> np.ndarray:
+        return values if np.iscomplexobj(values) else np.exp(1j * values)
+
     def costs(self, values: np.ndarray, predictors: np.ndarray) -> np.ndarray:
-        length = np.hypot(*predictors)
-        along = predictors[0] * np.cos(values) + predictors[1] * np.sin(values)
-        return np.log(2 * np.pi * special.i0e(length)) + length - along
+        length, points = np.sqrt((predictors**2).sum(axis=0)), self.encoded(values)
+        along = predictors[0] * points.real + predictors[1] * points.imag
+        return np.log(2 * np.pi) + log_scaled_i0(length) + length - along
 
     def derivatives(self, values: np.ndarray, predictors: np.ndarray) -> Derivatives:
-        length = np.hypot(*predictors).clip(1e-6)
-        resultant, unit = special.i1e(length) / special.i0e(length), predictors / length
-        across = resultant / length
+        length, points = np.sqrt((predictors**2).sum(axis=0)).clip(1e-6), self.encoded(values)
+        across, unit = resultant_over_length(length), predictors / length
+        resultant = across * length
         shared = unit * np.sqrt((2 * across + resultant**2 - 1).clip(0, across))
-        scores = np.array([np.cos(values), np.sin(values)]) - resultant * unit
+        scores = np.array([points.real, points.imag]) - resultant * unit
         return Derivatives(scores, np.array([across, across]), shared)
 
     def _arc(self, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from lagwise.nonlinear.gaps import GapSampler
 from lagwise.nonlinear.laws import shorter_turn
 from lagwise.nonlinear.search import CurvedRegressions, is_crowded, search_graph
 from lagwise.nonlinear.selection import Chosen
-from lagwise.nonlinear.shapes import Shape, shape_of
+from lagwise.nonlinear.shapes import Shape, shapes_of
 from lagwise.nonlinear.tables import TabledEquation, tabulate
 from lagwise.regression.density import Noise
 from lagwise.regression.design import NEARLY_COMPLETE, Design
@@ -125,8 +125,7 @@ def _summary(data: Coded, search: GraphSearch, found: list[Finished]) -> CurvedF
     )
     shapes, densities, log_likelihood = {}, [], 0.0
     for effect, (one, column) in enumerate(zip(found, data.columns, strict=True)):
-        for parent in (it for it in one.fit.losses if it < library.n_lagged):
-            shape = shape_of(one.fit, equations[effect], parent, column, names)
+        for parent, shape in shapes_of(one.fit, equations[effect], column, names).items():
             shapes[int(library.lags[parent]), effect, parent % design.size] = shape
             slopes[effect, parent] = shape.slope
         values, law = library.values(effect), one.law

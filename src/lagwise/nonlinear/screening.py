@@ -1,13 +1,15 @@
 """Score tests of the terms that an equation lacks: which few are worth a fit."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from numba import njit
+from scipy.linalg.lapack import dtrtri
 
 from lagwise.nonlinear.glm import ROUNDING
 from lagwise.nonlinear.terms import Library, Term
+from lagwise.regression.sums import products, weighted_gram
 
 COPY = 2e-5  # of a sum of squares in single precision; a function with less left adds nothing
 LEAST_SIDE = 5  # rows on each side of a threshold
@@ -50,11 +52,25 @@ def _growing_gains(own: np.ndarray, shared: np.ndarray, links: np.ndarray) -> np
 def whitening(gram: np.ndarray) -> np.ndarray:
     """What makes the columns that have this `gram` matrix orthonormal."""
     ridge = np.diag(100 * ROUNDING * gram.diagonal() + 1e-200)
-    return np.linalg.inv(np.linalg.cholesky(gram + ridge))
+    return dtrtri(np.linalg.cholesky(gram + ridge), lower=True)[0]
 
 
 def white(scores: np.ndarray) -> np.ndarray:
     return whitening(scores @ scores.T) @ scores
+
+
+class Offer:
+    """Some `terms` that are tested beside one equation after another, on the sums that it keeps."""
+
+    def __init__(self, library: Library, terms: tuple[Term, ...]) -> None:
+        self.columns = columns = library.columns(terms)[1:]
+        self.firsts = np.cumsum([0] + [it.size for it in terms[:-1]])
+        self.own = np.einsum("ij,ij->i", columns, columns)
+        self.products_with = cache(lambda term: products(columns, library.columns_of(term)).T)
+
+    def correlate(self, signals: np.ndarray) -> np.ndarray:
+        """`[signal, column]`."""
+        return products(self.columns, np.ascontiguousarray(signals)).T
 
 
 class Screen:
@@ -63,6 +79,7 @@ class Screen:
     def __init__(self, library: Library) -> None:
         self.library, self.n_rows = library, library.design.n_rows
         self._cuts = lru_cache(256)(self._cuts_of)
+        self.offer = lru_cache(8)(lambda terms: Offer(library, terms))
         self.recent: Callable[[object], dict[str, np.ndarray]] = lru_cache(16)(lambda _: {})
 
     def _gain(self, shares: np.ndarray, width: int) -> np.ndarray:
@@ -82,40 +99,47 @@ class Screen:
         sizes = squares @ squares.T - (factors @ factors.T) ** 2 / factors.shape[1]
         return (owners[:, None] != owners) / sizes.clip(1e-3 * factors.shape[1])
 
-    def shortlist(self, terms: list[Term], scores: np.ndarray, allowed: np.ndarray) -> list[Term]:
-        """The products of `allowed` parents that have most to do with the `scores` of `terms`."""
-        library, scores = self.library, white(scores)
-        factors, owners = library.factors
+    def _leading(self, terms: list[Term]) -> tuple[np.ndarray, np.ndarray]:
+        """Which factors these `terms` have, and those that are multiplied by all others."""
+        factors, owners = self.library.factors
         present = np.isin(owners, [parent for term in terms for parent in term.parents])
+        affordable = max(MOST_PAIR_ROWS // max(factors.size, 1), FEWEST_LEADING)
+        early = np.arange(len(owners)) < min(MOST_PAIRS // max(len(owners), 1), affordable)
+        return present, np.flatnonzero(present | early)
+
+    def merits(self, terms: list[Term], scores: np.ndarray) -> np.ndarray:
+        """`[leading factor, factor]`: how much their product has to do with the `scores`."""
+        factors, (present, leading) = self.library.factors[0], self._leading(terms)
+        merit = np.zeros((len(leading), len(factors)), np.float32)
+        for score in white(scores).astype(np.float32):
+            if 2 * len(leading) > len(factors):
+                merit += weighted_gram(factors, score)[leading] ** 2
+            else:
+                scaled = factors[leading]
+                scaled *= score
+                merit += (scaled @ factors.T) ** 2
+        # A product of parents that the equation has is cheaper, so it needs less to be promising.
+        merit *= self._pair_sizes[leading] * (1 + present[leading, None] / 2 + present / 2)
+        return merit
+
+    def shortlist(self, terms: list[Term], merits: np.ndarray, allowed: np.ndarray) -> list[Term]:
+        """The products of `allowed` parents that have most of the `merits` beside `terms`."""
+        library, owners, leading = self.library, self.library.factors[1], self._leading(terms)[1]
         usable = allowed[owners]
         if usable.sum() < 2:
             return []
-        affordable = max(MOST_PAIR_ROWS // factors.size, FEWEST_LEADING)
-        early = np.arange(len(owners)) < min(MOST_PAIRS // len(owners), affordable)
-        leading = np.flatnonzero(usable & (present | early))
-        merit = np.zeros((len(leading), len(owners)), np.float32)
-        for score in scores.astype(np.float32):
-            scaled = factors[leading]
-            scaled *= score
-            merit += (scaled @ factors.T) ** 2
-        # A product of parents that the equation has is cheaper, so it needs less to be promising.
-        merit *= self._pair_sizes[leading] * usable * (1 + present[leading, None] / 2 + present / 2)
+        merit, leading = merits[usable[leading]] * usable, leading[usable[leading]]
         count = min(2 * SHORTLIST, merit.size - 1)
         best = np.argpartition(-merit.ravel(), count)[: count + 1]
         first, second = np.divmod(best[merit.ravel()[best] > 0], len(owners))
         pairs = zip(owners[leading[first]].tolist(), owners[second].tolist(), strict=True)
         return sorted({library.product(*pair) for pair in pairs}.difference(terms))
 
-    def gains(
-        self, found: list[Term], columns: np.ndarray, unmixing: np.ndarray, scores: np.ndarray
-    ) -> list[float]:
-        """Of each of the terms `found`, beside `columns`, whose `whitening` is `unmixing`."""
-        offered, scores = self.library.columns(found)[1:], white(scores)
-        own = np.einsum("ij,ij->i", offered, offered)
-        left = own - ((unmixing @ (columns @ offered.T)) ** 2).sum(axis=0)
-        shares = ((scores @ offered.T) ** 2).sum(axis=0) / left.clip(COPY * own + 1e-9)
-        shares = np.add.reduceat(shares, np.cumsum([0] + [it.size for it in found[:-1]]))
-        return self._gain(shares, len(scores)).tolist()
+    def gains(self, offer: Offer, shared: np.ndarray, links: np.ndarray) -> list[float]:
+        """Of each term offered, from its products with orthonormal columns and white scores."""
+        left = offer.own - (shared**2).sum(axis=0)
+        shares = (links**2).sum(axis=0) / left.clip(COPY * offer.own + 1e-9)
+        return self._gain(np.add.reduceat(shares, offer.firsts), len(links)).tolist()
 
     def _cuts_of(self, parent: int) -> tuple[np.ndarray, ...]:
         """A parent's rows from its greatest value down, and for each place where it may be cut:

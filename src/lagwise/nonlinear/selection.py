@@ -122,8 +122,9 @@ class TermSearch:
         """Screening all pairs is costly, so the last shortlist serves while any move pays."""
         if anew or self._shortlist is None:
             self._shortlist = fit.shortlist(self._penalties < np.inf)
-        listed = [it for it in self._shortlist if it not in fit.terms and self._is_open(it)]
-        for term, gain in fit.gains_of(listed):
+        for term, gain in fit.gains_of(self._shortlist):
+            if term in fit.terms or not self._is_open(term):
+                continue
             new = (self._paid[it] for it in term.parents if it not in fit.losses)
             if gain > PROMISE * (price := self._term_cost(term) + sum(new)):
                 yield gain - price, fit.terms | {term}

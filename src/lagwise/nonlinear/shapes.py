@@ -87,23 +87,42 @@ def _words(fit: Fitted, equation: TabledEquation, parent: int, names: list[str])
     return ", ".join(words)
 
 
-def shape_of(
-    fit: Fitted, equation: TabledEquation, parent: int, effect: Column, names: list[str]
+def shapes_of(
+    fit: Fitted, equation: TabledEquation, effect: Column, names: list[str]
+) -> dict[int, Shape]:
+    """Of the edge from each lagged parent. `names` are those of the variables and known series."""
+    library = fit.screen.library
+    rows = library.rows[:: -(-len(library.rows) // MOST_ROWS)]
+    whole = equation.predictors(lambda it, lag: library.series[it, rows - lag], rows.shape)
+    parents = (it for it in fit.losses if it < library.n_lagged)
+    return {it: _shape_of(fit, equation, it, effect, names, rows, whole) for it in parents}
+
+
+def _shape_of(
+    fit: Fitted,
+    equation: TabledEquation,
+    parent: int,
+    effect: Column,
+    names: list[str],
+    rows: np.ndarray,
+    whole: np.ndarray,
 ) -> Shape:
-    """Of the edge from `parent`. `names` are those of the variables, and of the known series."""
+    """`whole` has the predictors on these `rows`, so only the parent's part is looked up again."""
     library, place = fit.screen.library, names.index(effect.name)
     kind, key = library.basis(parent).kind, (library.variables[parent], library.lags[parent])
-    stride = -(-len(library.rows) // MOST_ROWS)
-    rows, every = library.rows[::stride], library.values(parent)
-    x, spread = every[::stride], every.std()
+    x, spread = library.series[key[0], rows - key[1]], library.values(parent).std()
+    own = equation.part(*key)
+
+    def part(values: np.ndarray) -> np.ndarray:
+        def lookup(variable: int, lag: int) -> np.ndarray:
+            return values if (variable, lag) == key else library.series[variable, rows - lag][None]
+
+        return own.predictors(lookup, values.shape)
+
+    rest = whole[:, None] - part(x[None])
 
     def change(up: np.ndarray, down: np.ndarray) -> np.ndarray:
-        both = np.array([up, down])
-
-        def lookup(variable: int, lag: int) -> np.ndarray:
-            return both if (variable, lag) == key else library.series[variable, rows - lag][None]
-
-        moved = np.subtract(*equation.law.mean(equation.predictors(lookup, both.shape)))
+        moved = np.subtract(*equation.law.mean(rest + part(np.array([up, down]))))
         return shorter_turn(moved) if effect.kind == "angle" else moved
 
     if kind == "angle":

@@ -9,10 +9,12 @@ import numpy as np
 from lagwise.core.settings import Kind
 from lagwise.nonlinear.basis import MOST_FUNCTIONS, Basis
 from lagwise.regression.design import Design
+from lagwise.regression.sums import products
 
 Form = Literal["basis", "step", "kink", "log", "any", "product"]
 # Limits on cost.
 MOST_CACHED_CELLS = 20_000_000
+MOST_CACHED_PAIRS = 50_000
 MOST_FACTOR_LEVELS = 6  # of a category that takes part in a product
 
 
@@ -67,6 +69,7 @@ class Library:
         cached = max(MOST_CACHED_CELLS // (4 * len(self.rows)), 16)
         self.columns_of = lru_cache(cached)(self._columns_of)
         self.products_with = lru_cache(cached)(self._products_with)
+        self.between = lru_cache(MOST_CACHED_PAIRS)(self._between)
 
     def basis(self, parent: int) -> Basis:
         return self.bases[self.variables[parent]]
@@ -95,8 +98,10 @@ class Library:
             return (values > term.cut)[None] * 1.0
         return (np.log1p(values) if term.form == "log" else (values - term.cut).clip(0))[None]
 
-    def _columns_of(self, term: Term) -> np.ndarray:
-        """`[column, row]`."""
+    def _columns_of(self, term: Term | None) -> np.ndarray:
+        """`[column, row]`. None is the intercept."""
+        if term is None:
+            return np.ones((1, len(self.rows)))
         parent = term.parents[0]
         if term.form == "product":
             first, second = (self.columns_of(self.simplest(it)) for it in term.parents)
@@ -108,31 +113,39 @@ class Library:
 
     def columns(self, terms: Iterable[Term]) -> np.ndarray:
         """An intercept, and the columns of each term."""
-        return np.concatenate([np.ones((1, len(self.rows))), *map(self.columns_of, terms)])
+        return np.concatenate([self.columns_of(it) for it in (None, *terms)])
+
+    def _between(self, first: Term | None, second: Term | None) -> np.ndarray:
+        """The sums of the products of their columns."""
+        return self.columns_of(first) @ self.columns_of(second).T
 
     def correlate(self, signals: np.ndarray) -> np.ndarray:
-        """`[parent, function, signal]`: the sum of their products over the rows."""
+        """`[signal, parent, function]`: the sum of their products over the rows."""
         n_variables, width, n_steps = self._functions.shape
         spread = np.zeros((len(signals), n_steps + self._distinct_lags[-1]), np.float32)
         spread[:, self.rows] = signals
         shifted = np.concatenate([spread[:, lag : lag + n_steps] for lag in self._distinct_lags])
-        sums = self._functions.reshape(-1, n_steps) @ shifted.T
+        sums = products(self._functions.reshape(-1, n_steps), shifted)
         sums = sums.reshape(n_variables, width, -1, len(signals))
-        return sums[self.variables, :, self._lag_places].astype(float)
+        return np.ascontiguousarray(sums[self.variables, :, self._lag_places].transpose(2, 0, 1))
 
     def _products_with(self, term: Term | None) -> np.ndarray:
-        """`correlate` of a term's columns, or of the intercept."""
-        return self.correlate(self.columns(()) if term is None else self.columns_of(term))
+        """`correlate` of a term's columns. A curve takes all but the last from a simpler one."""
+        columns = self.columns_of(term)
+        if term is None or term.form != "basis" or term.size == 1:
+            return self.correlate(columns)
+        simpler = self.products_with(term._replace(size=term.size - 1))
+        return np.concatenate([simpler, self.correlate(columns[-1:])])
 
     @cached_property
     def own_products(self) -> np.ndarray:
         """`[parent, function, function]`."""
-        products = np.empty((len(self.lags), self.width, self.width))
+        own = np.empty((len(self.lags), self.width, self.width))
         for lag in self._distinct_lags:
             parents = np.flatnonzero(self.lags == lag)
             functions = self._functions[self.variables[parents]].take(self.rows - lag, axis=2)
-            products[parents] = functions @ functions.transpose(0, 2, 1)
-        return products
+            own[parents] = functions @ functions.transpose(0, 2, 1)
+        return own
 
     @cached_property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
