@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numba import njit
 from scipy.fft import dct, idct
 
 from lagwise.regimes.scores import Scores
@@ -12,61 +13,80 @@ from lagwise.regression.selection import Selection, select_terms
 
 KNOTS = (-1.5, -0.75, 0.0, 0.75, 1.5)  # standard deviations
 QUICKEST_LEVEL = 16  # rows in half a wave; anything quicker is the noise's own memory
-RUN = 2048  # rows whose features are made at a time, to stay in the cache
+RUN = 1024  # rows whose features are made at a time, to stay in the cache
+
+
+@njit(cache=True, nogil=True)
+def _multiplied(factors: np.ndarray, pairs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """pairs x rows: the product of each of these `pairs` of factors, times the `weights`."""
+    out = np.empty((len(pairs), len(weights)))
+    for place in range(len(pairs)):
+        first, second, product = factors[pairs[place, 0]], factors[pairs[place, 1]], out[place]
+        for row in range(len(weights)):
+            product[row] = first[row] * second[row] * weights[row]
+    return out
 
 
 class _Features:
-    """The lines, and the curves and products, of those of the `terms` that lead to `effect`."""
+    """The lines, and the curves and products, of those of the `terms` that lead to `effect`.
+
+    Attributes
+    ----------
+    lines, bends
+        Each feature as a pair of factors: one, a recent value, a cause, or a curve of a cause.
+    """
 
     def __init__(self, scores: Scores, effect: int, terms: np.ndarray) -> None:
         lags, effects, columns = scores.parts(terms)
-        own, series = effects == effect, np.ascontiguousarray(scores.values.T)
+        own, series = effects == effect, scores.series
         self.recent = series[: scores.size].take(scores.rows - 1, axis=1)
         self.causes = series[columns[own, None], scores.rows - lags[own, None]]
-        pulls = scores.weights[:, effect] * scores.response[:, effect]
-        links = (self.causes * pulls) @ self.recent.T
-        pairs = np.argsort(-np.abs(links), axis=None)[: 2 * own.sum()]
-        self.first, self.second = np.unravel_index(pairs, links.shape)
-
-    def at(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        """Each as rows x features."""
-        causes, recent = self.causes[:, rows], self.recent[:, rows]
-        bends = (
-            causes[self.first] * recent[self.second],
-            *(cause * causes[place:] for place, cause in enumerate(causes)),
-            *(np.abs(causes - knot) for knot in KNOTS),
-            np.tanh(2 * causes),
-            np.sign(causes),
+        self.weights = scores.weights[:, effect].copy()
+        links = (self.causes * (self.weights * scores.response[:, effect])) @ self.recent.T
+        count, start = len(self.causes), 1 + scores.size
+        best = np.argsort(-np.abs(links), axis=None)[: 2 * count]
+        first, second = np.unravel_index(best, links.shape)
+        lines = np.r_[0, start + np.arange(count), 1 + np.unique(second)]
+        curves = start + count + np.arange(count * (len(KNOTS) + 2))
+        self.lines = np.column_stack([lines, 0 * lines])
+        self.bends = np.vstack(
+            [
+                np.column_stack([start + first, 1 + second]),
+                start + np.column_stack(np.triu_indices(count)),
+                np.column_stack([curves, 0 * curves]),
+            ]
         )
-        lines = np.ones(causes.shape[1]), causes, recent[np.unique(self.second)]
-        return np.vstack(lines).T, np.vstack(bends).T
 
-    def weighted(
-        self, runs: list[slice], weights: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for rows in runs:
-            lines, bends = self.at(rows)
-            yield lines * weights[rows], bends * weights[rows]
+    def runs(self, pairs: np.ndarray, weighted: bool = True) -> Iterator[np.ndarray]:
+        """These features, as features x rows, for one run of rows after another."""
+        for rows in _runs(len(self.weights)):
+            causes, ones = self.causes[:, rows], np.ones_like(self.weights[rows])
+            curves = *(np.abs(causes - it) for it in KNOTS), np.tanh(2 * causes), np.sign(causes)
+            factors = np.vstack([ones, self.recent[:, rows], causes, *curves])
+            yield _multiplied(factors, pairs, self.weights[rows] if weighted else ones)
+
+
+def _runs(n_rows: int) -> list[slice]:
+    return [slice(start, start + RUN) for start in range(0, n_rows, RUN)]
 
 
 def _regress(
-    target: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.ndarray]]
+    target: np.ndarray, n_fixed: int, blocks: Iterable[np.ndarray]
 ) -> tuple[Selection, float]:
-    """On all fixed columns and the best optional ones; and minus twice the log-likelihood.
+    """On the first `n_fixed` features and the best of the rest; and minus twice the log-likelihood.
 
-    `blocks` has both kinds for one run of rows after another.
+    `blocks` has features x rows, for one run of rows after another.
     """
     gram, moment, done = np.zeros(()), np.zeros(()), 0
-    for fixed, optional in blocks:
-        features = np.hstack([fixed, optional])
-        gram = gram + features.T @ features
-        moment = moment + target[done : (done := done + len(features))] @ features
+    for features in blocks:
+        gram = gram + features @ features.T
+        moment = moment + features @ target[done : (done := done + features.shape[1])]
     n_rows, total = int(np.count_nonzero(target)), target @ target
-    price = edge_penalty(n_rows, optional.shape[1])
-    penalties = np.repeat([-np.inf, price], [fixed.shape[1], optional.shape[1]])
+    price = edge_penalty(n_rows, len(moment) - n_fixed)
+    penalties = np.repeat([-np.inf, price], [n_fixed, len(moment) - n_fixed])
     found = select_terms(gram, moment, penalties, variance=total, n_rows=n_rows)
     misfit = n_rows * np.log(max(1 - found.explained / total, 1e-12))
-    return found, misfit + price * found.chosen[fixed.shape[1] :].sum()
+    return found, misfit + price * found.chosen[n_fixed:].sum()
 
 
 def _target(scores: Scores, effect: int) -> np.ndarray:
@@ -79,13 +99,13 @@ def curves(scores: Scores, terms: np.ndarray) -> np.ndarray:
     The slope of a curve follows its cause, so a cause that moves slowly would pass for regimes.
     """
     explained = np.zeros_like(scores.response)
-    runs = [slice(start, start + RUN) for start in range(0, len(explained), RUN)]
     for effect in np.unique(scores.parts(terms)[1]):
-        features, weights = _Features(scores, effect, terms), scores.weights[:, effect, None]
-        found = _regress(_target(scores, effect), features.weighted(runs, weights))[0]
-        if found.chosen[features.at(slice(0))[0].shape[1] :].any():
-            for rows in runs:
-                explained[rows, effect] = np.hstack(features.at(rows)) @ found.weights
+        features = _Features(scores, effect, terms)
+        pairs, n_lines = np.vstack([features.lines, features.bends]), len(features.lines)
+        found = _regress(_target(scores, effect), n_lines, features.runs(pairs))[0]
+        if found.chosen[n_lines:].any():
+            weights, runs = found.weights[found.chosen], features.runs(pairs[found.chosen], False)
+            explained[:, effect] = np.concatenate([weights @ it for it in runs])
     return explained
 
 
@@ -121,21 +141,22 @@ def lead_over_rivals(
     terms, lead = np.array(list(moving), dtype=int), 0.0
     effects, regressors = scores.parts(terms)[1], scores.regressors(terms).T
     for effect in np.unique(effects):
-        lines, bends = _Features(scores, effect, np.union1d(suspected, terms)).at(slice(None))
-        target, weights = _target(scores, effect), scores.weights[:, effect, None]
+        features = _Features(scores, effect, np.union1d(suspected, terms))
+        target = _target(scores, effect)
         # Mixed regimes bend the weights of the pooled fit, so both sides get to mend them.
-        parents = scores.regressors(scores.present[scores.parts(scores.present)[1] == effect])
-        fixed = np.hstack([lines * weights, levels * weights, parents])
-        further = (parents[:, :, None] * levels[:, None, 1:]).reshape(len(parents), -1)
-        own = (
-            regressors[it, :, None] * moving[terms[it]] for it in np.flatnonzero(effects == effect)
-        )
-        full = np.hstack([fixed, *own])
-        left = target - np.hstack([full, further]) @ _regress(target, [(full, further)])[0].weights
-        parts = [target[:, None], fixed, bends * weights, full, further]
+        parents = scores.regressors(scores.present[scores.parts(scores.present)[1] == effect]).T
+        lines = np.hstack(list(features.runs(features.lines)))
+        fixed = np.vstack([lines, levels.T * features.weights, parents])
+        further = (parents[:, None] * levels.T[1:]).reshape(-1, len(target))
+        own = (regressors[it] * moving[terms[it]].T for it in np.flatnonzero(effects == effect))
+        full = np.vstack([fixed, *own, further])
+        found, ours = _regress(target, n_fixed := len(full) - len(further), [full])
+        runs = zip(_runs(len(target)), features.runs(features.bends), strict=True)
+        rival: Iterable[np.ndarray] = (np.vstack([fixed[:, rows], it]) for rows, it in runs)
+        left = target - found.weights @ full
         if (n_waves := _slow_waves(left[:, None] / left.std())).any():
-            parts = [it - _slow_part(it, n_waves) for it in parts]
-        quick, fixed, bends, full, further = parts
-        rival, ours = (_regress(quick[:, 0], [it]) for it in ((fixed, bends), (full, further)))
-        lead += rival[1] - ours[1]
+            parts = target[None], full, np.hstack(list(rival))
+            (target,), full, *rival = (it - _slow_part(it.T, n_waves).T for it in parts)
+            ours = _regress(target, n_fixed, [full])[1]
+        lead += _regress(target, len(fixed), rival)[1] - ours
     return lead

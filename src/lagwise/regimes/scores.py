@@ -138,6 +138,11 @@ class Scores:
         """The terms that stand for each variable's level."""
         return np.arange(1, self.size + 1) * self.values.shape[1] - 1
 
+    @cached_property
+    def series(self) -> np.ndarray:
+        """`values` as columns x steps."""
+        return np.ascontiguousarray(self.values.T)
+
     def parts(self, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The lag, effect and column of each of the `terms`."""
         layer, effect, column = np.unravel_index(terms, self.prices.shape)
@@ -145,8 +150,10 @@ class Scores:
 
     def regressors(self, terms: np.ndarray) -> np.ndarray:
         """rows x terms, on the scale of the response."""
-        lag, effect, column = self.parts(terms)
-        return self.values[self.rows[:, None] - lag, column] * self.weights[:, effect]
+        found, weights = np.empty((len(terms), len(self.rows))), self.weights.T.copy()
+        for out, lag, effect, column in zip(found, *self.parts(terms), strict=True):
+            np.multiply(self.series[column].take(self.rows - lag), weights[effect], out=out)
+        return found.T
 
     def less(self, explained: np.ndarray) -> "Scores":
         return replace(self, response=self.response - explained)

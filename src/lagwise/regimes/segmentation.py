@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy.ndimage import uniform_filter1d
 from scipy.special import gammaln
 
 from lagwise.regimes.scores import Scores
-from lagwise.regimes.survey import block_length, in_blocks, persistence, standardised, suspects
+from lagwise.regimes.survey import block_length, persistence, standardised, suspects
 from lagwise.regression.markov import smooth, sticky
+from lagwise.regression.sums import RUN, products, weighted_gram
 
 # Judgements.
 TYPICAL_CHANGE = 0.3  # the prior deviation of a weight among regimes, in noise deviations
@@ -74,6 +76,44 @@ def contrasts(scores: Scores, probabilities: np.ndarray) -> np.ndarray:
     return found
 
 
+@njit(cache=True, nogil=True, fastmath=True)
+def _add_fits(
+    fits: np.ndarray, weights: np.ndarray, regressors: np.ndarray, response: np.ndarray
+) -> None:
+    """Add one equation's log-likelihood to `fits[regime, row]`, under each regime's `weights`."""
+    for start in range(0, len(response), RUN):
+        target = response[start : start + RUN]
+        for regime in range(len(fits)):
+            mean, out = np.zeros(len(target)), fits[regime, start:]
+            for term in range(len(regressors)):
+                weight, column = weights[regime, term], regressors[term, start:]
+                for row in range(len(mean)):
+                    mean[row] += weight * column[row]
+            for row in range(len(mean)):
+                out[row] += mean[row] * (target[row] - mean[row] / 2)
+
+
+class _Columns:
+    """The regressors (terms x rows) of some terms, equation by equation, in a given precision."""
+
+    def __init__(
+        self, regressors: np.ndarray, effects: np.ndarray, terms: np.ndarray, dtype: type
+    ) -> None:
+        self.size, self.dtype = len(terms), dtype
+        places = {it: np.flatnonzero(effects[terms] == it) for it in np.unique(effects[terms])}
+        self.equations = [
+            (effect, own, regressors[terms[own]].astype(dtype, copy=False))
+            for effect, own in places.items()
+        ]
+
+    def precisions(self, shares: np.ndarray) -> np.ndarray:
+        """Of the weights in each regime and then in all rows, with `shares` as regimes x rows."""
+        gram, shares = np.zeros((len(shares), self.size, self.size)), shares.astype(self.dtype)
+        for _, own, part in self.equations:
+            gram[:, own[:, None], own] = [weighted_gram(part, it) for it in shares]
+        return _with_pooled(gram) + TYPICAL_CHANGE**-2 * np.eye(self.size)
+
+
 class Segmenter:
     """The search for regimes among the `suspected` terms of `scores` and the levels."""
 
@@ -82,11 +122,11 @@ class Segmenter:
         self.scores, self.terms = scores, np.concatenate([suspected, levels])
         self.is_level = np.arange(len(self.terms)) >= len(suspected)
         self.effects, self.prices = scores.parts(self.terms)[1], scores.prices.flat[self.terms]
-        self.regressors = np.asfortranarray(scores.regressors(self.terms))
-        self.pulls = np.asfortranarray(self.regressors * scores.response[:, self.effects])
-        self.n_rows = len(scores.rows)
-        each = (np.flatnonzero(self.effects == it) for it in np.unique(self.effects))
-        self._equations = [(own, self.regressors.T[own].astype(np.float32)) for own in each]
+        self.n_rows, self.response = len(scores.rows), np.ascontiguousarray(scores.response.T)
+        self.regressors = scores.regressors(self.terms).T
+        self.pulls = self.response[self.effects]
+        self.pulls *= self.regressors
+        self._all = _Columns(self.regressors, self.effects, np.arange(len(self.terms)), np.float32)
 
     @property
     def one_regime(self) -> Segmentation:
@@ -97,11 +137,8 @@ class Segmenter:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Forward selection of the terms whose weights differ by regime, with what each gained."""
         shares, signs = np.ascontiguousarray(probabilities.T), _signs(probabilities)
-        size, ridge = len(self.terms), TYPICAL_CHANGE**-2
-        sums, gram = _with_pooled(shares @ self.pulls), np.zeros((len(shares), size, size))
-        for own, part in self._equations:
-            gram[:, own[:, None], own] = (part * shares[:, None].astype(np.float32)) @ part.T
-        gram = _with_pooled(gram) + ridge * np.eye(size)
+        sums, gram = _with_pooled(products(self.pulls, shares).T), self._all.precisions(shares)
+        ridge = TYPICAL_CHANGE**-2
         chosen: dict[int, float] = {}
         while True:
             left = np.einsum("kjj->kj", gram).clip(ridge)
@@ -118,26 +155,18 @@ class Segmenter:
         self, probabilities: np.ndarray, chosen: np.ndarray, rate: float, n_steps: int
     ) -> Segmentation:
         """EM on the weights of the `chosen` terms, and on the `rate` of switching."""
-        count, size, ridge = probabilities.shape[1], len(chosen), TYPICAL_CHANGE**-2
-        first, second = np.nonzero(np.triu(self.effects[chosen, None] == self.effects[chosen]))
-        products = self.regressors[:, chosen[first]] * self.regressors[:, chosen[second]]
-        pulls, halves = self.pulls[:, chosen], np.where(first == second, 0.5, 1.0)
+        count, ridge = probabilities.shape[1], TYPICAL_CHANGE**-2
+        columns, pulls = _Columns(self.regressors, self.effects, chosen, float), self.pulls[chosen]
         # Any relabelling of the regimes fits as well.
         price = self.prices[chosen].sum() + (count - 1) * REGIME_PRICE - 2 * gammaln(count + 1)
         evidence, n_moves = -np.inf, max(int(np.sum(~self.scores.fresh)), 1)
         for _ in range(n_steps):
-            gram = np.zeros((count + 1, size, size))
-            gram[:, first, second] = gram[:, second, first] = _with_pooled(
-                probabilities.T @ products
-            )
-            gram += ridge * np.eye(size)
-            weights = np.linalg.solve(gram, _with_pooled(probabilities.T @ pulls)[..., None])[
-                ..., 0
-            ]
-            fits = (
-                pulls @ weights.T - products @ (weights[:, first] * weights[:, second] * halves).T
-            )
-            found = smooth(fits[:, :-1] - fits[:, -1:], sticky(count, rate), self.scores.fresh)
+            shares, fits = np.ascontiguousarray(probabilities.T), np.zeros((count + 1, self.n_rows))
+            gram, sums = columns.precisions(shares), _with_pooled(products(pulls, shares).T)
+            weights = np.linalg.solve(gram, sums[..., None])[..., 0]
+            for effect, own, part in columns.equations:
+                _add_fits(fits, weights.take(own, axis=1), part, self.response[effect])
+            found = smooth((fits[:-1] - fits[-1]).T, sticky(count, rate), self.scores.fresh)
             priors = np.linalg.slogdet(gram / ridge)[1] + ridge * (weights**2).sum(axis=1)
             before, evidence = (
                 evidence,
@@ -166,14 +195,19 @@ class Segmenter:
 
     def explained(self, found: Segmentation) -> np.ndarray:
         """rows x variables: the part of the response that the regimes account for."""
-        parts = self.regressors[:, found.chosen] * (found.probabilities @ found.weights)
-        return parts @ np.eye(self.scores.size)[self.effects[found.chosen]]
+        total = np.zeros_like(self.response)
+        for term, weights in zip(found.chosen, found.weights.T, strict=True):
+            total[self.effects[term]] += self.regressors[term] * (found.probabilities @ weights)
+        return total.T
 
     def _splits(self, found: Segmentation) -> Iterator[np.ndarray]:
         """Labels with one regime more, for each of several lengths of spell."""
-        left = self.pulls - self.regressors * self.explained(found)[:, self.effects]
+        left = self.response - self.explained(found).T
         length = block_length(self.n_rows, len(self.terms))
-        white = standardised(*(in_blocks(it, length).sum(1) for it in (left, self.regressors**2)))
+        starts = np.arange(0, self.n_rows, length)
+        pairs = zip(self.regressors, self.effects, strict=True)
+        sums = [np.add.reduceat([it * left[at], it**2], starts, axis=1) for it, at in pairs]
+        white = standardised(*np.array(sums, np.float32).transpose(1, 2, 0))
         excess = np.where(self.is_level, -np.inf, persistence(white) - self.prices)
         leads = suspects(excess, N_LEADS)
         white = white[:, leads[: max(np.count_nonzero(excess > -2 * REGIME_PRICE), 1)]]

@@ -8,6 +8,7 @@ from numba import njit
 from lagwise.core.series import Series
 
 LEAST_LOG = -200.0  # no single row rules a regime out, so no sum underflows
+LEAST_CHANCE = 1e-307  # so that no ratio overflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,48 +54,49 @@ def smooth(
     """
     size = len(transitions)
     first = np.full(size, 1 / size) if first is None else first
-    probabilities, moves = np.empty(fits.shape), np.zeros((size, size))
-    fits, fresh = np.ascontiguousarray(fits, dtype=float), np.ascontiguousarray(fresh)
-    total = _forward_backward(fits, transitions, first, fresh, probabilities, moves)
+    columns, moves = np.ascontiguousarray(fits.T, dtype=float), np.zeros((size, size))
+    best, probabilities = columns.max(axis=0), np.empty(fits.shape)
+    odds, fresh = np.exp((columns - best).clip(LEAST_LOG)), np.ascontiguousarray(fresh)
+    masses = _forward_backward(odds, transitions, first, fresh, probabilities, moves)
+    total = float(best.sum() + np.log(masses).sum())
     return Posterior(probabilities, moves, total)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _forward_backward(
-    fits: np.ndarray,
+    odds: np.ndarray,
     transitions: np.ndarray,
     first: np.ndarray,
     fresh: np.ndarray,
     out: np.ndarray,
     moves: np.ndarray,
-) -> float:
-    n_rows, size = fits.shape
-    ahead, total = np.empty((n_rows, size)), 0.0
+) -> np.ndarray:
+    """From the likelihoods `odds` (regimes x rows). Returns each row's, given the earlier ones."""
+    size, n_rows = odds.shape
+    ahead, masses, ratios = np.empty((n_rows, size)), np.empty(n_rows), np.empty(size)
     for row in range(n_rows):
-        best, mass = -np.inf, 0.0
-        for to in range(size):
-            best = max(best, fits[row, to])
+        mass = 0.0
         for to in range(size):
             chance = first[to]
             if row and not fresh[row]:
                 chance = 0.0
                 for source in range(size):
                     chance += out[row - 1, source] * transitions[source, to]
-            ahead[row, to] = chance
-            out[row, to] = chance * np.exp(max(fits[row, to] - best, LEAST_LOG))
+            ahead[row, to], out[row, to] = chance, chance * odds[to, row]
             mass += out[row, to]
         for to in range(size):
             out[row, to] /= mass
-        total += best + np.log(mass)
+        masses[row] = mass
     for row in range(n_rows - 1, 0, -1):
         if fresh[row]:
             continue
+        for to in range(size):
+            ratios[to] = out[row, to] / max(ahead[row, to], LEAST_CHANCE)
         for source in range(size):
             mass = 0.0
             for to in range(size):
-                if ahead[row, to] > 0:
-                    joint = out[row - 1, source] * transitions[source, to] / ahead[row, to]
-                    moves[source, to] += joint * out[row, to]
-                    mass += joint * out[row, to]
+                joint = out[row - 1, source] * transitions[source, to] * ratios[to]
+                moves[source, to] += joint
+                mass += joint
             out[row - 1, source] = mass
-    return total
+    return masses
