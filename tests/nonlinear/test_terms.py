@@ -79,3 +79,13 @@ def test_the_tables_predict_as_the_fit_does(screen):
     equation = tabulate(found, Additive.of(found.scores[0], False))
     tabled = equation.predictors(lambda at, lag: library.series[at, library.rows - lag], (596,))
     np.testing.assert_allclose(tabled, found.predictors, atol=2e-3)
+
+
+@pytest.mark.parametrize("pair_rows", [2e8, 1e6])
+def test_a_product_of_late_factors_is_listed_however_long_the_table(monkeypatch, pair_rows):
+    monkeypatch.setattr("lagwise.nonlinear.screening.MOST_PAIR_ROWS", pair_rows)
+    monkeypatch.setattr("lagwise.nonlinear.screening.FEWEST_LEADING", 2)
+    values = np.random.default_rng(0).normal(size=(5000, 10))
+    values[3:, 0] += 0.7 * values[:-3, 8] * values[:-3, 9]
+    library = Library(Design.of(values, np.arange(3, 5000), 3), ["continuous"] * 10)
+    assert Term((38, 39), "product") in fit(Screen(library), ()).shortlist(np.arange(40) > 0)

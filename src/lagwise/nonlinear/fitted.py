@@ -166,11 +166,13 @@ class Fitted:
         links = of_values() - estimate.weights.T @ shared
         return links / np.sqrt(len(self.values) * estimate.variance)
 
+    def _merits(self) -> np.ndarray:
+        return self._rows("merits", lambda: self.screen.merits(self.ordered, self.scores))
+
     def shortlist(self, allowed: np.ndarray) -> list[Term]:
         """The products of `allowed` parents that are worth a test."""
         if (key := allowed.tobytes()) not in self._shortlists:
-            merits = self._rows("merits", lambda: self.screen.merits(self.ordered, self.scores))
-            self._shortlists[key] = self.screen.shortlist(self.ordered, merits, allowed)
+            self._shortlists[key] = self.screen.shortlist(self.ordered, self._merits, allowed)
         return self._shortlists[key]
 
     def gains_of(self, terms: list[Term]) -> list[tuple[Term, float]]:

@@ -15,8 +15,8 @@ COPY = 2e-5  # of a sum of squares in single precision; a function with less lef
 LEAST_SIDE = 5  # rows on each side of a threshold
 # Limits on cost.
 MOST_PAIRS = 100_000  # of factors, in one screen
-MOST_PAIR_ROWS = 2e8  # pairs times rows, though the first `FEWEST_LEADING` factors meet all others
-FEWEST_LEADING = 64
+MOST_PAIR_ROWS = 2e8  # pairs times rows, past which later factors meet on a part of the rows
+FEWEST_LEADING = 64  # factors that meet all others on all rows
 SHORTLIST = 16  # products that are tested beside the terms of the equation
 
 
@@ -101,34 +101,39 @@ class Screen:
 
     def _leading(self, terms: list[Term]) -> tuple[np.ndarray, np.ndarray]:
         """Which factors these `terms` have, and those that are multiplied by all others."""
-        factors, owners = self.library.factors
+        owners = self.library.factors[1]
         present = np.isin(owners, [parent for term in terms for parent in term.parents])
-        affordable = max(MOST_PAIR_ROWS // max(factors.size, 1), FEWEST_LEADING)
-        early = np.arange(len(owners)) < min(MOST_PAIRS // max(len(owners), 1), affordable)
+        early = np.arange(len(owners)) < MOST_PAIRS // len(owners)
         return present, np.flatnonzero(present | early)
 
     def merits(self, terms: list[Term], scores: np.ndarray) -> np.ndarray:
         """`[leading factor, factor]`: how much their product has to do with the `scores`."""
         factors, (present, leading) = self.library.factors[0], self._leading(terms)
-        merit = np.zeros((len(leading), len(factors)), np.float32)
+        size, n_rows = factors.shape
+        late = ~present[leading] & (leading >= max(MOST_PAIR_ROWS // factors.size, FEWEST_LEADING))
+        fewer = min(int(MOST_PAIR_ROWS // (size * max(late.sum(), 1))), n_rows)
+        merit = np.zeros((len(leading), size), np.float32)
         for score in white(scores).astype(np.float32):
-            if 2 * len(leading) > len(factors):
+            if np.where(late, fewer, n_rows).sum() > factors.size / 2:  # all pairs cost no more
                 merit += weighted_gram(factors, score)[leading] ** 2
-            else:
-                scaled = factors[leading]
-                scaled *= score
-                merit += (scaled @ factors.T) ** 2
+                continue
+            for which, count in ((~late, n_rows), (late, fewer)):
+                scaled = factors[leading[which], :count]
+                scaled *= score[:count]
+                merit[which] += (scaled @ factors[:, :count].T) ** 2 * (n_rows / count)
         # A product of parents that the equation has is cheaper, so it needs less to be promising.
         merit *= self._pair_sizes[leading] * (1 + present[leading, None] / 2 + present / 2)
         return merit
 
-    def shortlist(self, terms: list[Term], merits: np.ndarray, allowed: np.ndarray) -> list[Term]:
+    def shortlist(
+        self, terms: list[Term], merits: Callable[[], np.ndarray], allowed: np.ndarray
+    ) -> list[Term]:
         """The products of `allowed` parents that have most of the `merits` beside `terms`."""
-        library, owners, leading = self.library, self.library.factors[1], self._leading(terms)[1]
-        usable = allowed[owners]
-        if usable.sum() < 2:
+        library, owners = self.library, self.library.factors[1]
+        if (usable := allowed[owners]).sum() < 2:
             return []
-        merit, leading = merits[usable[leading]] * usable, leading[usable[leading]]
+        leading = self._leading(terms)[1]
+        merit, leading = merits()[usable[leading]] * usable, leading[usable[leading]]
         count = min(2 * SHORTLIST, merit.size - 1)
         best = np.argpartition(-merit.ravel(), count)[: count + 1]
         first, second = np.divmod(best[merit.ravel()[best] > 0], len(owners))

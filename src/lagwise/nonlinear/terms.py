@@ -1,6 +1,6 @@
 """The terms that an equation may have, and their columns on the rows of a `Design`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -37,6 +37,13 @@ def parents_of(terms: Iterable[Term]) -> set[int]:
     return {parent for term in terms for parent in term.parents}
 
 
+def _kept(
+    of_term: Callable[[Term | None], np.ndarray], cells: int
+) -> Callable[[Term | None], np.ndarray]:
+    """With its latest results, which have so many `cells` for each of a term's few columns."""
+    return lru_cache(max(MOST_CACHED_CELLS // (4 * cells), 16))(of_term)
+
+
 class Library:
     """All the terms on one design. Its further `terms` are known series, which may be parents too.
 
@@ -66,9 +73,8 @@ class Library:
         for functions, basis, values in zip(self._functions, self.bases, self.series, strict=True):
             functions[: basis.width] = basis(values)
         self._distinct_lags, self._lag_places = np.unique(self.lags, return_inverse=True)
-        cached = max(MOST_CACHED_CELLS // (4 * len(self.rows)), 16)
-        self.columns_of = lru_cache(cached)(self._columns_of)
-        self.products_with = lru_cache(cached)(self._products_with)
+        self.columns_of = _kept(self._columns_of, len(self.rows))
+        self.products_with = _kept(self._products_with, len(self.lags) * self.width)
         self.between = lru_cache(MOST_CACHED_PAIRS)(self._between)
 
     def basis(self, parent: int) -> Basis:
