@@ -8,7 +8,7 @@ from numba import njit
 from scipy.linalg.lapack import dtrtri
 
 from lagwise.nonlinear.glm import ROUNDING
-from lagwise.nonlinear.terms import Library, Term
+from lagwise.nonlinear.terms import MOST_CACHED_CELLS, Library, Term
 from lagwise.regression.sums import products, weighted_gram
 
 COPY = 2e-5  # of a sum of squares in single precision; a function with less left adds nothing
@@ -79,7 +79,8 @@ class Screen:
     def __init__(self, library: Library) -> None:
         self.library, self.n_rows = library, library.design.n_rows
         self._cuts = lru_cache(256)(self._cuts_of)
-        self.offer = lru_cache(8)(lambda terms: Offer(library, terms))
+        kept = int(np.clip(MOST_CACHED_CELLS // (4 * SHORTLIST * len(library.rows)), 1, 8))
+        self.offer = lru_cache(kept)(lambda terms: Offer(library, terms))
         self.recent: Callable[[object], dict[str, np.ndarray]] = lru_cache(16)(lambda _: {})
 
     def _gain(self, shares: np.ndarray, width: int) -> np.ndarray:
