@@ -167,7 +167,20 @@ def _starts(problem: Problem) -> list[FactorModel]:
     lean.refit(_sizeable(lean), delays=False).refit()
     if lean.cost < first.cost and problem.n_pairs(lean.weights) < problem.n_pairs(first.weights):
         starts[0] = lean
+    starts[0] = cheapest([starts[0], _beside_graph(problem, n_rows)])
     return starts
+
+
+def _beside_graph(problem: Problem, n_rows: float) -> FactorModel:
+    """A driver of what the graph's sizeable edges leave, with no further delay until they settle.
+
+    One that comes before the edges spreads to the effects of the variables that it reaches.
+    """
+    model = problem.without_drivers()
+    model.refit(strict := _sizeable(model)).add_driver().refit(strict, delays=False)
+    model.n_rows = min(n_rows, model.edge_penalty / NEGLIGIBLE)
+    model.refit(delays=False).n_rows = n_rows
+    return model.refit()
 
 
 def _recounted(best: FactorModel, knowledge: Knowledge) -> tuple[FactorModel, FactorModel]:
