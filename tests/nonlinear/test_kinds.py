@@ -79,3 +79,10 @@ def test_a_kind_that_the_readings_rule_out_is_refused(kinds, message):
     table = pd.DataFrame({"y": rng.normal(size=100), "sky": rng.choice(["a", "b", "c"], 100)})
     with pytest.raises(lw.InputError, match=message):
         lw.NonlinearVAR(kinds=kinds).fit(table)
+
+
+def test_text_in_a_table_too_wide_for_it_is_refused_with_the_limit():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 201))).add_prefix("x")
+    with pytest.raises(ValueError, match="at most 200 variables, not 202"):
+        lw.discover(table.assign(sky=rng.choice(["sun", "rain", "fog"], 300)))

@@ -5,10 +5,11 @@ import pytest
 import statsmodels.api as sm
 from scipy import optimize, special, stats
 
-from lagwise.nonlinear.additive import LEAST_NOISE
+from lagwise.nonlinear.additive import LEAST_NOISE, Additive
 from lagwise.nonlinear.bessel import log_scaled_i0, resultant_over_length
 from lagwise.nonlinear.glm import least_squares, maximum_likelihood
 from lagwise.nonlinear.laws import HurdleGamma, Multinomial, NegativeBinomial, VonMises
+from lagwise.regression.density import GRID
 
 N_ROWS = 1500
 
@@ -135,3 +136,11 @@ def test_draws_follow_the_likelihood_and_their_noise_gives_them_back(law, rng):
     noise = law.noise(values, predictors, rng.uniform(1e-6, 1, 20_000))
     assert stats.kstest(noise, "norm").pvalue > 1e-3
     np.testing.assert_allclose(law.draw(predictors, noise), values, atol=1e-5)
+
+
+def test_a_density_is_straight_between_its_knots_and_flat_past_them(rng):
+    law = Additive.of(rng.laplace(size=N_ROWS), tied=False)
+    unit, heights = law.density.unit[0], law.density.costs[0]
+    points = np.r_[GRID, 5 * rng.standard_cauchy(2000), -np.inf, np.inf, np.nan]
+    expected = np.interp(points, GRID, heights) + np.log(unit)
+    np.testing.assert_allclose(law.costs(points * unit, np.zeros(1)), expected, rtol=1e-9)

@@ -14,6 +14,7 @@ from lagwise.core.errors import InputError, quoted
 from lagwise.core.reuse import reusing
 from lagwise.core.settings import names_in
 from lagwise.core.threads import one_thread
+from lagwise.data.cells import answers_as_numbers
 from lagwise.data.convert import as_series
 from lagwise.estimator.continuous import ContinuousModel
 from lagwise.estimator.regression import RegressionModel
@@ -33,7 +34,9 @@ def _steady(
 ) -> tuple[Choice[RegressionModel], Adjusted]:
     """The best model with one graph for all times, and the table as it was adjusted."""
     curved, free = request.build(NonlinearVAR), request.build(StructuralVAR)
-    wide = len(data.variables) > MOST_VARIABLES and not curved.kinds
+    # A wide table that needs the nonlinear model goes to it all the same, which names its limit.
+    needs_kinds = curved.kinds or answers_as_numbers(data).categories
+    wide = len(data.variables) > MOST_VARIABLES and not needs_kinds
     if request.models == {"nonlinear"} or ("nonlinear" in request.models and not wide):
         adjusted = adjusted or curved.choose_adjustments(data)
         if request.models == {"nonlinear"}:

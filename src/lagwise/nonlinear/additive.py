@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from lagwise.core.tags import stored
 from lagwise.nonlinear.laws import Law
-from lagwise.regression.density import GRID, Noise, fit_noise
+from lagwise.regression.density import Noise, fit_noise, on_grid
 
 LEAST_NOISE = 1e-6  # in standard deviations; a column may follow exactly from another
 
@@ -33,9 +33,8 @@ class Additive(Law):
 
     def costs(self, values: np.ndarray, predictors: np.ndarray) -> np.ndarray:
         unit = self.density.unit[0]
-        return np.interp((values - predictors[0]) / unit, GRID, self.density.costs[0]) + np.log(
-            unit
-        )
+        points = (values - predictors[0]) / unit
+        return on_grid(points.ravel(), self.density.costs[0]).reshape(points.shape) + np.log(unit)
 
     def corrections(self, residuals: np.ndarray) -> np.ndarray:
         """Least squares on the predictor plus these is a step of Fisher scoring."""

@@ -123,6 +123,18 @@ def _knot(u: float) -> int:
     return max(0, min(int(HALF - 1 + np.copysign(warped, u)), 2 * HALF - 3))
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
+def on_grid(points: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """`np.interp(points, GRID, heights)`, without its search."""
+    found, slopes = np.full(len(points), np.nan), np.diff(heights) / np.diff(GRID)
+    for row, point in enumerate(points):
+        if not np.isnan(point):
+            within = min(max(point, GRID[0]), GRID[-1])
+            knot = _knot(within)
+            found[row] = heights[knot] + slopes[knot] * (within - GRID[knot])
+    return found
+
+
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _evaluate(
     columns: np.ndarray,
