@@ -167,16 +167,15 @@ def _starts(problem: Problem) -> list[FactorModel]:
     lean.refit(_sizeable(lean), delays=False).refit()
     if lean.cost < first.cost and problem.n_pairs(lean.weights) < problem.n_pairs(first.weights):
         starts[0] = lean
-    starts[0] = cheapest([starts[0], _beside_graph(problem, n_rows)])
     return starts
 
 
-def _beside_graph(problem: Problem, n_rows: float) -> FactorModel:
-    """A driver of what the graph's sizeable edges leave, with no further delay until they settle.
+def _beside_graph(plain: FactorModel, n_rows: float) -> FactorModel:
+    """A driver of what the sizeable edges of `plain` leave, with no more delays until they settle.
 
     One that comes before the edges spreads to the effects of the variables that it reaches.
     """
-    model = problem.without_drivers()
+    model = plain.copy()
     model.refit(strict := _sizeable(model)).add_driver().refit(strict, delays=False)
     model.n_rows = min(n_rows, model.edge_penalty / NEGLIGIBLE)
     model.refit(delays=False).n_rows = n_rows
@@ -201,13 +200,23 @@ def _recounted(best: FactorModel, knowledge: Knowledge) -> tuple[FactorModel, Fa
     return grown, best
 
 
+def _is_promising(start: FactorModel, plain: FactorModel, problem: Problem) -> bool:
+    """Whether it spares links, and either fits better or spares more than it makes."""
+    left = problem.n_pairs(start.weights)
+    if start.cost < plain.cost:
+        return left < problem.n_pairs(problem.weights)
+    return bool(left + start.touched.sum() < problem.n_pairs(plain.weights))
+
+
 def fit_drivers(problem: Problem, *, insist: bool = False) -> FactorModel:
     """The best model, whose drivers are counted again for as long as a better peak turns up.
 
     The first of several may explain no link by itself. The search then goes on only if we `insist`.
     """
-    starts, apparent = _starts(problem), problem.n_pairs(problem.weights)
-    if not insist and min(problem.n_pairs(it.weights) for it in starts) >= apparent:
+    starts, plain = _starts(problem), problem.without_drivers()
+    starts[0] = cheapest([starts[0], _beside_graph(plain, starts[0].n_rows)])
+    plain.n_rows = starts[0].n_rows
+    if not (insist or any(_is_promising(it, plain, problem) for it in starts)):
         return starts[0]
     best = cheapest(_released(it, problem.knowledge) for it in starts)
     for _ in range(SWEEPS):

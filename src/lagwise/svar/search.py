@@ -25,7 +25,7 @@ from lagwise.regression.weights import Weights
 
 # Judgements of where more search is worth its time.
 HOPELESS = 4  # lag-0 edges a variable, past which a graph with drivers is not worth refining
-QUICK = 50  # variables, among which even such a graph is soon refined
+QUICK = 150  # variables, among which even such a graph is refined within seconds
 GAUSSIAN_SHARE = 1 / 3  # of the innovations, past which the sparsest order is tried too
 MOST_PRUNINGS = 3  # a limit on cost
 # With more, the densities discount a wild row, and least squares is the blunter test.
