@@ -9,6 +9,7 @@ import numpy as np
 from lagwise.confounding.drivers import has_faint_links
 from lagwise.confounding.problem import Problem
 from lagwise.confounding.result import Drivers
+from lagwise.confounding.search import mostly_weak
 from lagwise.core.graphs import on_cycles
 from lagwise.core.knowledge import Knowledge
 from lagwise.regression.design import Design
@@ -79,14 +80,17 @@ def first_search(
 
 
 def worth_refining(search: GraphSearch) -> bool:
-    design = search.design
-    if search.kept[0].sum() <= HOPELESS * design.size:
+    """A mesh is not, if it has a driver's faint links, or is wide with too few rows to tell.
+
+    A dense graph in a wrong order has faint links too, but its edges are strong.
+    """
+    design, now = search.design, search.evidence[0][search.kept[0]]
+    if len(now) <= HOPELESS * design.size:
         return True
-    if design.screened and (design.size <= QUICK or design.n_rows < design.width):
-        return design.size <= QUICK  # the rows are too few to test for faint links
-    return not has_faint_links(
-        Problem(search.design, search.knowledge, side_by_side(search.matrices))
-    )
+    if design.size <= QUICK and (design.screened or not mostly_weak(now, design.n_rows)):
+        return True
+    problem = Problem(design, search.knowledge, side_by_side(search.matrices))
+    return design.n_rows >= design.width and not has_faint_links(problem)
 
 
 def as_fit(
