@@ -125,6 +125,10 @@ def _fit(
     ):
         table = ImportedTable(options)
         series = table.read()
+        if sys.stderr.isatty():  # a large table takes long enough to look stuck
+            print(
+                "Fitting {:,} steps of {:,} columns.".format(*series.values.shape), file=sys.stderr
+            )
         model = fit_series(series, options)
         replicates = None
         if options.bootstrap:

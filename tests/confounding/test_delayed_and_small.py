@@ -326,3 +326,25 @@ def test_edges_within_a_step_among_noises_with_memory_are_no_driver(seed, densit
     model = fitted(propagate(matrices, lfilter([1], [1, -0.6], rng.laplace(size=(2000, 10)), 0)))
     assert model.hidden_drivers_ is None
     assert f1(model, matrices) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_driver_of_some_variables_does_not_spread_to_their_effects(seed):
+    rng, matrices = np.random.default_rng(seed), np.zeros((3, 10, 10))
+    matrices[1] = np.diag(rng.uniform(0.2, 0.6, 10))
+    for effect in [*range(1, 10), *range(3, 10, 2)]:
+        matrices[rng.integers(3), effect, rng.integers(effect)] = rng.choice([-0.3, 0.3])
+    reached = rng.permutation(10) < 6
+    course = lfilter([0.6], [1, -0.8], rng.normal(size=(3000, 1)), axis=0)
+    model = fitted(propagate(matrices, rng.laplace(size=(3000, 10)) / 1.4 + 0.7 * course * reached))
+    assert f1(model, matrices) > 0.95
+    np.testing.assert_array_equal(model.hidden_drivers_.loadings["driver 1"].abs() > 0.2, reached)
+
+
+@pytest.mark.parametrize(("n_steps", "density"), [(1000, 0.2), (400, 0.15)])
+def test_a_wide_dense_graph_is_refined_and_is_no_driver(n_steps, density):
+    rng = np.random.default_rng([77, 0])
+    truth = simulate_free_lags(rng, n_steps=n_steps, lags=2, n_variables=60, density=density)
+    model = lw.StructuralVAR(lags=2).fit(truth.train)
+    assert model.hidden_drivers_ is None
+    assert f1(model, truth.matrices) > 0.9
