@@ -1,6 +1,7 @@
 """From a file to its results, for the inputs that users really bring."""
 
 import csv
+import io
 import re
 import shlex
 import subprocess
@@ -302,3 +303,17 @@ def test_a_models_settings_are_flags(fit, table):
     expected |= {"check_stationarity": False, "forbidden": [["007", "wind"]]}
     assert lw.load(out / "model.lagwise").get_params().items() >= expected.items()
     assert "--min-lags must be a whole number" in fit(table, "--min-lags", "two", "--overwrite")
+
+
+def test_only_a_terminal_is_told_that_a_fit_has_begun(fit, table, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+    fit(table)
+    assert "Fitting" not in stream.getvalue()
+    stream.isatty = lambda: True
+    fit(table, "--overwrite")
+    assert "Fitting 900 steps of 4 columns.\n" in stream.getvalue()
+
+
+def test_a_fit_needs_no_standard_error(fit, table, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)  # as after 2>&-
+    assert (fit(table) / "report.html").exists()

@@ -125,7 +125,7 @@ def _fit(
     ):
         table = ImportedTable(options)
         series = table.read()
-        if sys.stderr.isatty():  # a large table takes long enough to look stuck
+        if sys.stderr and sys.stderr.isatty():  # a large table takes long enough to look stuck
             print(
                 "Fitting {:,} steps of {:,} columns.".format(*series.values.shape), file=sys.stderr
             )
