@@ -21,11 +21,11 @@ def place_caches(*, required: bool = False) -> None:
     """
     try:
         if not _numba_has_a_place():
-            os.environ["NUMBA_CACHE_DIR"] = str(_private_folder() / "numba")
+            os.environ["NUMBA_CACHE_DIR"] = str(private_folder() / "numba")
             if config := sys.modules.get("numba.core.config"):
                 config.reload_config()
         if not _matplotlib_has_a_place():
-            os.environ["MPLCONFIGDIR"] = str(_private_folder() / "matplotlib")
+            os.environ["MPLCONFIGDIR"] = str(private_folder() / "matplotlib")
     except OSError:
         if required:
             raise InputError(
@@ -70,7 +70,7 @@ def _can_write(folder: str | Path | None) -> bool:
 
 
 @cache
-def _private_folder() -> Path:
+def private_folder() -> Path:
     """The same in each run, to compile once. A cache holds code, so nobody else may write there."""
     import shutil
     import tempfile

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined, __version__
 from jinja2.bccache import Bucket
 
+from lagwise.core.caches import private_folder
 from lagwise.report.drawing import as_address, render
 from lagwise.report.exports import to_csv
 from lagwise.report.tables import Table
@@ -21,7 +22,7 @@ def fill(template: str, **context: Any) -> str:
 
 
 class _Compiled(FileSystemBytecodeCache):
-    """Jinja's private folder of compiled templates. No page fails for the want of it."""
+    """A folder of compiled templates. No page fails for the want of it."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError, EOFError, UnpicklingError):
@@ -41,10 +42,12 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with suppress(OSError, RuntimeError):
+    with suppress(OSError):
         # Jinja notices a change to a template, but not one to itself or to the settings above.
         settings = zlib.crc32(Path(__file__).read_bytes())
-        environment.bytecode_cache = _Compiled(pattern=f"lagwise-{__version__}-{settings}-%s")
+        pattern = f"template-{__version__}-{settings}-%s"
+        # Its own default folder would change the rights of whatever a link of that name leads to.
+        environment.bytecode_cache = _Compiled(str(private_folder()), pattern)
     environment.filters |= {
         "cell": format_cell,
         "counted": counted,
