@@ -1,5 +1,6 @@
 """Where the workflow is, and the study folder that `lagwise init` writes."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -23,6 +24,8 @@ rule all:
 include: PROJECT / "workflow" / "Snakefile"
 """
 COPIED = {"config": "config", "resources": "resources", "workflow/profiles": "profiles"}
+# A study folder has no docs/, so its copy of a README names the page instead of linking to it.
+DOCS_LINK = re.compile(r"\[([^\]]+)\]\(\.\./(docs/[^)#]+)[^)]*\)")
 
 
 def create_study(folder: Path) -> None:
@@ -46,5 +49,8 @@ def _copy_contents(source: Path, target: Path) -> None:
         target.mkdir()
         for entry in source.iterdir():
             _copy_contents(entry, target / entry.name)
+    elif source.suffix == ".md":
+        text = DOCS_LINK.sub(r"\1 (lagwise's `\2`)", source.read_text(encoding="utf-8"))
+        target.write_text(text, encoding="utf-8")
     else:
         shutil.copyfile(source, target)
