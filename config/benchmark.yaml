@@ -8,8 +8,10 @@ benchmarks:
       - {n_variables: [20, 50], n_steps: 2000, lags: 3}
       - {n_variables: 100, n_steps: 2000, lags: 2}
     together: [n_variables]
-    seeds: 1
+    seeds: 5
+    seed_block: 5
     methods: [cgp, svar, varlingam, varlingam_ica]
+    up_to: {varlingam: &one {seeds: 1}, varlingam_ica: *one}
     figures: [time_by_variables]
 
   speed_small:

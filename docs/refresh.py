@@ -1,4 +1,4 @@
-"""Rewrites the tables and pictures of these pages from `results/`: `./run python docs/refresh.py`.
+"""Rewrites the figures of these pages and the README from `results/`: `python docs/refresh.py`.
 
 A table stands between `<!-- KIND: {arguments} -->` and `<!-- end -->`; `of` is STUDY/EXPERIMENT.
 A picture `figures/STUDY.EXPERIMENT.FIGURE.png` is copied. Whatever has no results is left alone.
@@ -201,6 +201,19 @@ def claims(of: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def headline(of: str) -> pd.DataFrame:
+    """`of` names the file here that lists the rows."""
+    rows = []
+    for says, row in yaml.safe_load((ROOT / "docs" / f"{of}.yaml").read_text()).items():
+        found = means(row["of"], [row["show"]], where=row.get("where")).set_index("method")
+        ours, *others = (
+            f"{format_cell(found.loc[it, row['show']])} ({METHODS[it]['label']})"
+            for it in row["methods"]
+        )
+        rows.append({"measure": says, "lagwise": ours, "others": "<br>".join(others)})
+    return pd.DataFrame(rows)
+
+
 def costs(of: str) -> pd.DataFrame:
     """From the last line of each job's log. All that a fit job spends outside fits is start-up."""
     root, rows = ROOT / "results" / of, []
@@ -248,16 +261,17 @@ def refreshed(block: re.Match[str]) -> str:
     [(kind, arguments)] = yaml.safe_load(block[1]).items()
     if not is_wanted(arguments["of"].split("/")[0]):
         return block[0]
-    kinds = means, medians, grid, by_kind, by_set, choices, paired, gains, claims, costs, written
-    makers = {it.__name__: it for it in kinds}
+    kinds = means, medians, grid, by_kind, by_set, choices, paired, gains, claims, headline, costs
+    makers = {it.__name__: it for it in (*kinds, written)}
     try:
         table = makers[kind](**arguments)
     except FileNotFoundError:
+        print(f"No results for {arguments['of']}, so its table stays.", file=sys.stderr)
         return block[0]
     return f"<!-- {block[1]} -->\n\n{markdown(table)}\n<!-- end -->"
 
 
-for page in (ROOT / "docs").glob("*.md"):
+for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
     text = re.sub(
         r"<!-- (\w+: \{.*?\}) -->\n.*?<!-- end -->", refreshed, page.read_text(), flags=re.S
     )

@@ -3,12 +3,12 @@
 import json
 import os
 import pickle
-import resource
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from shlex import quote, split
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,15 +41,23 @@ def run(checkout: Path, command: list[str], threads: int = 1, **variables: str) 
     return subprocess.check_output(shell, env=os.environ | limits | variables)
 
 
+def seconds(checkout: Path, command: str, **variables: str) -> float:
+    """On the clock, with two cores to use."""
+    started = time.perf_counter()
+    run(checkout, split(command), 2, **variables)
+    return time.perf_counter() - started
+
+
 def timed(
     checkout: Path,
     name: str,
     tables: list[Any],
     warm_up: list[Any],
     threads: int = 1,
+    traced: bool = False,
     **settings: Any,
 ) -> dict[str, Any]:
-    Path("job.pickle").write_bytes(pickle.dumps((name, settings, warm_up, tables)))
+    Path("job.pickle").write_bytes(pickle.dumps((name, settings, warm_up, tables, traced)))
     worker = ["python", str(ROOT / "docs" / "time_fits.py"), "job.pickle"]
     found: dict[str, Any] = json.loads(run(checkout, worker, threads))
     return found
@@ -76,7 +84,7 @@ def small_tables(release: Path) -> Iterator[Row]:
             yield Row(f"`discover`, {truth}, {kind}: CPU seconds", new, old, target)
 
 
-def gaps(_: Path) -> Iterator[Row]:
+def gaps(release: Path) -> Iterator[Row]:
     for name, simulate, settings in (
         ("discover", simulate_cgp, {}),
         ("StructuralVAR", simulate_free_lags, {"lags": 3}),
@@ -87,11 +95,13 @@ def gaps(_: Path) -> Iterator[Row]:
                 simulate(stream(seed), n_steps=n_steps, lags=3, n_variables=size).train
                 for seed in range(count)
             ]
-            holed, whole = (
-                timed(ROOT, name, tables, tables, **settings)["cpu"]
-                for tables in ([*map(with_gaps, clean)], clean)
+            holed = [*map(with_gaps, clean)]
+            new, whole, old = (
+                timed(checkout, name, tables, tables, **settings)["cpu"]
+                for checkout, tables in ((ROOT, holed), (ROOT, clean), (release, holed))
             )
-            yield Row(f"`{name}`, {size} x {n_steps:,}: CPU seconds", holed, whole, "at most 5")
+            yield Row(f"`{name}`, {size} x {n_steps:,}: CPU seconds", new, whole, "at most 5")
+            yield Row("the same, against the release with gaps", new, old, "at most 1")
 
 
 def steps(_: Path) -> Iterator[Row]:
@@ -114,8 +124,10 @@ def steps(_: Path) -> Iterator[Row]:
     ]
     for name, remark, draw, settings in models:
         short, long = draw(10_000), draw(100_000)
-        less, more = (timed(ROOT, name, [it], [short], **settings) for it in (short, long))
-        for key, unit in (("cpu", "CPU seconds"), ("gigabytes", "peak GB")):
+        less, more = (
+            timed(ROOT, name, [it], [short], traced=True, **settings) for it in (short, long)
+        )
+        for key, unit in (("cpu", "CPU seconds"), ("own_megabytes", "peak MB")):
             yield Row(f"`{name}`{remark}: {unit}", more[key], less[key], "at most 12")
 
 
@@ -146,32 +158,41 @@ def command(release: Path) -> Iterator[Row]:
     values = simulate_free_lags(stream(), n_steps=500, lags=2, n_variables=5).train
     pd.DataFrame(values).add_prefix("x").to_csv("small.csv", index=False)
 
-    def seconds(checkout: Path, **variables: str) -> tuple[float, float]:
-        clock, cpu = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        run(checkout, ["lagwise", "fit", "small.csv", "--out", "small", "--overwrite"], **variables)
-        used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
-        return time.perf_counter() - clock, used
+    def fit(checkout: Path, file: str | Path = "small.csv", **variables: str) -> float:
+        return seconds(
+            checkout, f"lagwise fit {quote(str(file))} --out out --overwrite", **variables
+        )
 
-    new, old = np.min([[seconds(ROOT), seconds(release)] for _ in range(5)], axis=0)
-    yield Row("`lagwise fit`, 5 x 500: seconds", new[0], None, "at most 1")
-    yield Row("the same, beside the release: CPU seconds", new[1], old[1], "at most 1")
-    with tempfile.TemporaryDirectory() as empty:
-        first = seconds(ROOT, NUMBA_CACHE_DIR=empty)[1]
-    yield Row("the first run, which compiles: CPU seconds", first, None, "at most 30")
+    new, old = np.min([[fit(ROOT), fit(release)] for _ in range(5)], axis=0)
+    yield Row("`lagwise fit`, 5 x 500: seconds", new, None, "at most 1")
+    yield Row("the same, against the release", new, old, "at most 1")
+    for what, file in ("that table", "small.csv"), ("the weather", ROOT / "resources/weather.csv"):
+        with tempfile.TemporaryDirectory() as empty:
+            first = fit(ROOT, file, NUMBA_CACHE_DIR=empty)
+        yield Row(f"a first run, which compiles, on {what}: seconds", first, None, "at most 30")
+
+
+def study(_: Path) -> Iterator[Row]:
+    run(ROOT, ["lagwise", "init", "."])
+    seconds(ROOT, "snakemake --cores 2 environments")
+    taken = seconds(ROOT, "snakemake --cores 2")
+    yield Row("the default study, after its environments: seconds", taken, None, "at most 300")
 
 
 def lingam(_: Path) -> Iterator[Row]:
     """From the results of `snakemake benchmark`, if there are any."""
     if not (file := ROOT / "results/quick/tables/speed_linear.parquet").exists():
         return
-    seconds = pd.read_parquet(file).pivot_table("seconds", "n_variables", "method")
-    for size, lead in LEADS.items():
-        slower = seconds.loc[size, ["cgp", "svar"]].max()
-        what = f"{size} variables: CPU seconds"
-        yield Row(what, seconds.loc[size, "varlingam"], slower, f"at least {lead}")
+    means = pd.read_parquet(file).pivot_table("seconds", "n_variables", "method")
+    for method, name in ("cgp", "CGPLiNGAM"), ("svar", "StructuralVAR"):
+        for size, lead in LEADS.items():
+            theirs, ours = means.loc[size, ["varlingam", method]]
+            yield Row(f"against `{name}`, {size} variables", theirs, ours, f"at least {lead}")
 
 
-PARTS = {it.__name__: it for it in (small_tables, gaps, steps, wide, widest, command, lingam)}
+PARTS = {
+    it.__name__: it for it in (small_tables, gaps, steps, wide, widest, command, study, lingam)
+}
 
 
 def measure(part: str, release: Path) -> pd.DataFrame:
