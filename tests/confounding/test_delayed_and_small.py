@@ -348,3 +348,16 @@ def test_a_wide_dense_graph_is_refined_and_is_no_driver(n_steps, density):
     model = lw.StructuralVAR(lags=2).fit(truth.train)
     assert model.hidden_drivers_ is None
     assert f1(model, truth.matrices) > 0.9
+
+
+def test_three_drivers_of_few_variables_do_not_pass_for_one():
+    scores = []
+    for seed in range(4):
+        rng, matrices = np.random.default_rng(seed), np.zeros((2, 12, 12))
+        matrices[1] = np.diag(rng.uniform(0.2, 0.5, 12))
+        for effect in range(1, 12):
+            matrices[rng.integers(2), effect, rng.integers(effect)] = rng.choice([-0.35, 0.35])
+        courses = lfilter([0.7], [1, -0.7], rng.normal(size=(1000, 3)), axis=0)
+        noise = rng.laplace(size=(1000, 12)) / 1.4 + courses @ rng.normal(0, 0.7, (3, 12))
+        scores.append(f1(lw.StructuralVAR(lags=1).fit(propagate(matrices, noise)), matrices))
+    assert np.mean(scores) > 0.82

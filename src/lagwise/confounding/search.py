@@ -28,6 +28,8 @@ SIZEABLE = 0.05
 # A driver of fewer variables has more parameters than the links that it explains, unless it has
 # memory, and is left to `small.py`.
 FEWEST_TOUCHED = 4
+# Limits on cost. Among few variables, a graph with so many links each may hide several drivers.
+FEW, BUSY = 20, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +184,15 @@ def _beside_graph(plain: FactorModel, n_rows: float) -> FactorModel:
     return model.refit()
 
 
+def _before_edges(problem: Problem, best: FactorModel) -> FactorModel:
+    """With two drivers more than `best`, which have all settled before any edge or delay."""
+    model = problem.with_one_driver()
+    for _ in range(min(best.count + 2, _most_drivers(best.size)) - 1):
+        model.add_driver(np.zeros_like(best.loadings[:, 0])).refit(delays=False)
+    model.penalties, model.n_rows = problem.penalties, best.n_rows
+    return model.refit(_sizeable(model), delays=False).refit(delays=False)
+
+
 def _recounted(best: FactorModel, knowledge: Knowledge) -> tuple[FactorModel, FactorModel]:
     """With drivers added while each pays; and then less those that only stood in for edges."""
     model, strict = best, _sizeable(best)
@@ -208,8 +219,19 @@ def _is_promising(start: FactorModel, plain: FactorModel, problem: Problem) -> b
     return bool(left + start.touched.sum() < problem.n_pairs(plain.weights))
 
 
+def _best_from(starts: list[FactorModel], problem: Problem) -> FactorModel:
+    """The drivers are counted again for as long as a better peak turns up."""
+    best = cheapest(_released(it, problem.knowledge) for it in starts)
+    for _ in range(SWEEPS):
+        grown, best = _recounted(best, problem.knowledge)
+        best = _without_hub(best, problem)
+        if best.count > SWEEPS or best.cost > grown.cost - best.size * DECISIVE:
+            break
+    return best
+
+
 def fit_drivers(problem: Problem, *, insist: bool = False) -> FactorModel:
-    """The best model, whose drivers are counted again for as long as a better peak turns up.
+    """The best model.
 
     The first of several may explain no link by itself. The search then goes on only if we `insist`.
     """
@@ -218,12 +240,10 @@ def fit_drivers(problem: Problem, *, insist: bool = False) -> FactorModel:
     plain.n_rows = starts[0].n_rows
     if not (insist or any(_is_promising(it, plain, problem) for it in starts)):
         return starts[0]
-    best = cheapest(_released(it, problem.knowledge) for it in starts)
-    for _ in range(SWEEPS):
-        grown, best = _recounted(best, problem.knowledge)
-        best = _without_hub(best, problem)
-        if best.count > SWEEPS or best.cost > grown.cost - best.size * DECISIVE:
-            break
+    best = _best_from(starts, problem)
+    if best.count and BUSY * best.size < problem.n_pairs(best.weights) and best.size <= FEW:
+        rival = _best_from([_before_edges(problem, best)], problem)
+        best = rival if rival.cost < best.cost - DECISIVE else best
     return _on_all_rows(best)
 
 
