@@ -1,6 +1,6 @@
 # Hidden drivers, beside LPCMCI. Keys are explained in README.md.
 name: drivers
-seeds: 30
+seeds: 10
 seed_block: 10
 timeout: 900
 
@@ -35,7 +35,6 @@ experiments:
     settings: {lags: 2, n_variables: 12, longest_delay: 3}
     grid: {n_drivers: [0, 1], n_steps: [1500, 15000]}
     together: [n_drivers, n_steps]
-    seeds: 10
     methods: [discover_default]
     score_failures: true
 
@@ -51,6 +50,5 @@ experiments:
     settings: {lags: 2, n_sequences: 300, n_slices: 10}
     grid: {kind: [none, persistent, white, delayed, base_rates]}
     together: [kind]
-    seeds: 10
     methods: [din, din_no_drivers, lagged_regression]
     up_to: {din_no_drivers: *few}

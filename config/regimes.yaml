@@ -1,6 +1,6 @@
 # Graphs that change over time, beside CASTOR and RPCMCI. Keys are explained in README.md.
 name: regimes
-seeds: 30
+seeds: 10
 seed_block: 10
 timeout: 900
 
@@ -45,6 +45,5 @@ experiments:
          log_normal, log_yearly_gaps, cycle_drift_shift, volatility, sensor_noise, working_day,
          bad_readings]
     together: [kind]
-    seeds: 10
     methods: [discover_default]
     score_failures: true

@@ -1,6 +1,6 @@
 # Tables spoilt in one way each, with true edges and with none. Keys are explained in README.md.
 name: untidy
-seeds: 30
+seeds: 10
 timeout: 300
 
 experiments:

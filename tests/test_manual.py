@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from lagwise.study.scaffold import create_study
+
 ROOT = Path(__file__).parents[1]
 PAGES = [
     str(path.relative_to(ROOT))
@@ -80,3 +82,10 @@ def test_the_examples_on_the_weather_run(page, run_examples):
 def test_an_example_finds_the_edges_that_it_simulates(page, run_examples):
     edges = run_examples(f"docs/{page}.md")["model"].edges_.query("cause != effect")
     assert set(edges[["cause", "effect", "lag"]].itertuples(index=False)) == EDGES[page]
+
+
+def test_a_study_folder_has_no_link_to_a_missing_page(tmp_path):
+    create_study(tmp_path)
+    pages = list(tmp_path.glob("*/README.md"))
+    assert pages
+    assert [link for page in pages for link, target, _ in links(page) if not target.exists()] == []
