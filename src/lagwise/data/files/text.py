@@ -29,8 +29,6 @@ ENCODINGS = (
 DELIMITERS = (",", ";", "\t", "|", " ")
 LONGEST_LINE = 2**22
 _SAMPLE_BYTES = 20_000
-# Other starts, such as %PDF or # coding, may tell of a format or an encoding.
-_PLAIN = re.compile(rb"[-\w\s\",;][ -~\t\r\n]*")
 SPACES = r"\s+"
 
 
@@ -70,8 +68,6 @@ class TextFile:
             names.insert(stamps[0] + 1, f"{names[stamps[0]]} (hour)")
 
     def _detect_encoding(self, sample: bytes) -> str:
-        if _PLAIN.fullmatch(sample):  # the detector takes longer to load than a small file to read
-            return "ascii"
         import chardet
 
         name = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"]
