@@ -67,11 +67,12 @@ class GaussianPoint:
         """The log-likelihood's gradient for the process's matrices side by side."""
         return self._gaussian[2]
 
-    def quadratic(self, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+    def quadratic(self, terms: Terms, pull: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The information and the gradient of `terms`, and then of the c_ij that have an effect."""
         process, covariance = self.process, self.design.moments.covariance
+        pull = self.pull if pull is None else pull
         return scoring.quadratic(
-            process.powers, process.coefficients, covariance, self.weights, self.pull, *terms
+            process.powers, process.coefficients, covariance, self.weights, pull, *terms
         )
 
     def climb(self) -> "GaussianPoint":
@@ -117,13 +118,20 @@ class Point(GaussianPoint):
     def pull(self) -> np.ndarray:
         return self.design.weight * self.design.correlate(self._scored[1])
 
+    def _own_quadratic(self, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+        """`quadratic` of the graph's own `terms`, which needs the pull only along its paths."""
+        process, design = self.process, self.design
+        paths = np.tile(process.powers.any(axis=0), process.lags + 1)
+        pull = design.weight * design.correlate(self._scored[1], paths)
+        return self.quadratic(terms, pull)
+
     def climb(self, passes: int = MOST_PASSES) -> "Point":
         """Fisher scoring, for at most so many `passes` over the data."""
         point, terms, length = self, terms_of(self.process.graph), 1.0
         fresh = True
         for _ in range(passes):
             if fresh:
-                step, gain = scoring.scoring_step(*point.quadratic(terms))
+                step, gain = scoring.scoring_step(*point._own_quadratic(terms))
                 shift = self.design.weight * point._scored[1].sum(axis=0) / self.weights
                 gain += self.weights @ shift**2
             if length * gain < TOLERANCE * len(step):

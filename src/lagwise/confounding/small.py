@@ -46,8 +46,11 @@ def suspects(problem: Problem) -> np.ndarray:
 
 def rank_scores(series: np.ndarray) -> np.ndarray:
     """`[series, step, degree]`: the first three orthonormal polynomials of each one's ranks."""
-    ranks = (np.argsort(np.argsort(series)) + 0.5) * 2 / series.shape[1] - 1
-    return legvander(ranks, 3)[..., 1:] * np.sqrt([3, 5, 7])
+    count = series.shape[1]
+    ranks = np.empty(series.shape, dtype=np.intp)
+    np.put_along_axis(ranks, np.argsort(series), np.arange(count), axis=1)
+    scores = legvander((np.arange(count) + 0.5) * 2 / count - 1, 3)[:, 1:] * np.sqrt([3, 5, 7])
+    return scores.take(ranks, axis=0)
 
 
 def _dependence(first: np.ndarray, second: np.ndarray, design: Design) -> float:

@@ -14,6 +14,7 @@ def window_rows(bounds: np.ndarray, lags: int, usable: np.ndarray | None = None)
 
 def windows(values: np.ndarray, rows: np.ndarray, lags: int) -> np.ndarray:
     """x(k), x(k - 1), .., x(k - lags) side by side, for each k of `rows`."""
-    return values.take(rows[:, None] - np.arange(lags + 1), axis=0).reshape(
-        len(rows), (lags + 1) * values.shape[1]
-    )
+    steps = rows[:, None] - np.arange(lags + 1)
+    # `take` is quicker, but first copies the whole of an array that is not stored by rows.
+    found = values.take(steps, axis=0) if values.flags.c_contiguous else values[steps]
+    return found.reshape(len(rows), (lags + 1) * values.shape[1])

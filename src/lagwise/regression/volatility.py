@@ -55,11 +55,13 @@ def _neighbours(sizes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """steps x `REACHES`: the mean of the other `sizes` nearby, in the same recording."""
     own = np.array([np.nan_to_num(sizes), ~np.isnan(sizes)])
     running = np.pad(own.cumsum(axis=1), ((0, 0), (1, 0)))
-    steps, reaches = np.arange(len(sizes)), np.array(REACHES)[:, None]
+    steps, means = np.arange(len(sizes)), np.empty((len(REACHES), len(sizes)))
     first, stop = (np.repeat(it, np.diff(bounds)) for it in (bounds[:-1], bounds[1:]))
-    low, high = np.maximum(steps - reaches, first), np.minimum(steps + reaches + 1, stop)
-    total, count = running.take(high, axis=1) - running.take(low, axis=1) - own[:, None]
-    return (total / np.maximum(count, 1)).T
+    for reach, mean in zip(REACHES, means, strict=True):
+        low, high = np.maximum(steps - reach, first), np.minimum(steps + reach + 1, stop)
+        total, count = running.take(high, axis=1) - running.take(low, axis=1) - own
+        np.divide(total, np.maximum(count, 1), out=mean)
+    return means.T
 
 
 def _project(features: np.ndarray, sizes: np.ndarray) -> np.ndarray:
