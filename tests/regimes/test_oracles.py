@@ -85,3 +85,8 @@ def test_the_evidence_of_persistence_is_no_larger_than_odds_would_be():
     assert (persistence(white) > 2 * np.log(100)).mean() < 0.01
     white[80:100] += 1.5
     assert (persistence(white) > 2 * np.log(100)).mean() > 0.9
+
+
+def test_a_slight_bias_in_every_block_of_a_long_table_is_no_spell():
+    white = np.random.default_rng(4).normal(size=(20_000, 20))
+    assert persistence(white + 0.1) == pytest.approx(persistence(white))

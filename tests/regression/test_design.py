@@ -1,7 +1,9 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
-from lagwise.core.windows import window_rows
+from lagwise.core.windows import window_rows, windows
 from lagwise.regression import design as moments
 from lagwise.regression.design import Design
 
@@ -84,3 +86,14 @@ def test_few_terms_on_their_own_give_what_the_whole_matrix_gives(monkeypatch):
         left = design.filtered(filters, np.arange(6.0))
         found.append(np.hstack([left.T, design.correlate(left, filters != 0)]))
     np.testing.assert_allclose(*found, atol=1e-9)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_few_windows_cost_no_copy_of_a_long_table(order):
+    values = np.array(np.arange(300_000.0).reshape(-1, 3), order=order)
+    tracemalloc.start()
+    found = windows(values, np.array([1, 50]), 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.tolist() == [[3, 4, 5, 0, 1, 2], [150, 151, 152, 147, 148, 149]]
+    assert peak < values.nbytes / 10

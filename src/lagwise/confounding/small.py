@@ -82,7 +82,7 @@ def _have_own_noises(problem: Problem, members: np.ndarray) -> bool:
     for first, second in combinations(rank_scores(residuals), 2):
         shifted = sliding_window_view(second, len(second) - 2 * REACH, axis=0)
         # A mere correlation, the first of these, is left by any faint term that the graph lacks.
-        moments = (shifted @ first[REACH:-REACH]).reshape(len(shifted), -1)[:, 1:]
+        moments = np.array([(it @ first[REACH:-REACH]).ravel()[1:] for it in shifted])
         if is_decisive((moments**2).sum(axis=1).max() / len(first), moments.shape[1]):
             return False
     return True

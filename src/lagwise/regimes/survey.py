@@ -49,7 +49,8 @@ def persistence(white: np.ndarray) -> np.ndarray:
     if n_blocks > 4:
         band = surplus((power[3:] - power[:-3]).max(axis=0), 3)
         best = np.maximum(best, band - 2 * np.log(n_blocks / 3))
-    totals = np.cumsum(np.pad(white, ((1, 0), (0, 0))), axis=0)
+    # Where an effect feeds its own cause, every short block errs one way. That is no spell.
+    totals = np.cumsum(np.pad(white - white.mean(axis=0), ((1, 0), (0, 0))), axis=0)
     for length in 2 ** np.arange(1, int(np.log2(n_blocks))):
         peak = ((totals[length:] - totals[:-length]) ** 2).max(axis=0)
         spell = surplus(peak / (length * (1 - length / n_blocks)), 1)

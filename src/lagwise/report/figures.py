@@ -121,9 +121,9 @@ def _dodge(axes: Axes) -> None:
     step = min(DODGE_POINTS, MOST_DODGED / max(len(axes.lines), 1)) / 72
     for place, line in enumerate(axes.lines):
         shift = step * (place - (len(axes.lines) - 1) / 2)
-        line.set_transform(
-            axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans)
-        )
+        moved = axes.transData + ScaledTranslation(shift, 0, axes.figure.dpi_scale_trans)
+        for artist in line, *axes.collections[place : place + 1]:  # its band
+            artist.set_transform(moved)
         line.set_markeredgewidth(0)
 
 
