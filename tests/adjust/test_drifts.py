@@ -8,7 +8,7 @@ import lagwise as lw
 from lagwise.adjust.decomposition import Decomposer, course
 from lagwise.adjust.drifts import Wander
 from lagwise.adjust.jumps import jumps
-from lagwise.adjust.terms import Trend
+from lagwise.adjust.terms import LongWander, Shift, Trend
 from lagwise.adjust.timeline import Timeline
 from lagwise.core.storage import dumps, loads
 from lagwise.data.convert import as_series
@@ -85,6 +85,34 @@ def test_a_wander_is_a_natural_spline_that_stays_small_in_a_gap():
     values[403:697] = np.nan
     weights = Decomposer(values.T, timeline).fit([term]).weights[0]
     assert np.abs(course(term, weights, timeline)).max() < 2 * largest
+
+
+def test_a_long_wander_is_least_squares_on_a_cubic_spline_beside_other_terms():
+    values = make_values() + wander() + 5 * (STEPS >= 700)
+    values[np.random.default_rng(2).random(values.shape) < 0.1] = np.nan
+    terms, timeline = (
+        [LongWander("", 12, 0, 1199), Shift("", 1, 700)],
+        Timeline.of(as_series(values)),
+    )
+    found, time = Decomposer(values.T, timeline).fit(terms), STEPS / 1199
+    cubes = (time - np.arange(1, 10) / 10).clip(0) ** 3
+    basis = np.hstack([time ** np.arange(4), cubes, STEPS >= 700])
+    for column, left in zip(values.T, found.residuals, strict=True):
+        seen = ~np.isnan(column)
+        fitted = basis @ np.linalg.lstsq(basis[seen], column[seen])[0]
+        np.testing.assert_allclose(left, column - fitted, atol=0.1)
+
+
+def test_a_level_that_wanders_through_a_long_table_makes_no_edge():
+    table = make_values(n_steps=30_000)
+    table[:, [0, 3]] += 0.08 * np.random.default_rng(3).normal(size=(30_000, 2)).cumsum(axis=0)
+    table[9000:9900, 3] = np.nan
+    model = lw.discover(table)
+    edges = model.edges_.query("cause != effect")
+    assert set(zip(edges["cause"], edges["effect"], strict=True)) == {("x0", "x1"), ("x1", "x2")}
+    assert [type(it) for it in model.transforms_[-1].terms] == [LongWander]
+    ahead = forecast(loads(dumps(model)), table, 50)
+    np.testing.assert_allclose(ahead[-1], table[-100:].mean(axis=0), atol=2)
 
 
 def test_jumps_are_found_all_at_once():

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import cycle
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
-from lagwise.adjust.terms import Curve, Levels, OwnCurve, OwnLines, Shift, Term
+from lagwise.adjust.terms import Curve, Levels, LongWander, OwnCurve, OwnLines, Shift, Term
 from lagwise.adjust.timeline import Timeline
 
 SWEEPS = 4  # of backfitting; one is exact where the groups are balanced
 RIDGE = 1e-3  # in rows; keeps a subject of few readings from wild weights
+STIFFNESS = 0.02  # in rows; carries a long wander straight across a gap
 CACHED_CELLS = 2**23  # of the bases that are kept; a shift is as quick to make as to copy
 WIDEST = 24  # rows of one term's basis
 
@@ -52,6 +54,29 @@ class OwnFit:
         return weights, weights @ self.design.T
 
 
+class BandedFit:
+    """As `OwnFit`, for a wander: at a cost that the number of its knots does not change."""
+
+    def __init__(self, term: LongWander, timeline: Timeline, missing: np.ndarray) -> None:
+        from scipy.sparse.linalg import splu  # slow to import, and only long tables need it
+
+        self.design = design = term.design(timeline)
+        rises = diags_array([-1.0, 1.0], offsets=[0, 1], shape=(term.size, term.size + 1))
+        gram = design.T @ design + STIFFNESS * rises.T @ rises
+        gaps = (design[it] for it in (missing if missing.any() else missing[:1]))
+        self.factors = [splu((gram - it.T @ it).tocsc(), "NATURAL") for it in gaps]
+
+    def __call__(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        pairs = zip(columns @ self.design, cycle(self.factors), strict=False)
+        weights = np.array([factor.solve(moment) for moment, factor in pairs])
+        return weights, weights @ self.design.T
+
+
+def _curves(terms: Sequence[Term]) -> list[Curve]:
+    """Those with a full basis."""
+    return [it for it in terms if isinstance(it, Curve) and not isinstance(it, LongWander)]
+
+
 @dataclass(frozen=True, eq=False)
 class Decomposition:
     """Each term's `weights[variable, ...]`, and the `residuals[variable, step]`."""
@@ -74,8 +99,10 @@ class Decomposer:
         self.centred[self.missing] = 0
         missing, kept = self.missing, CACHED_CELLS // (WIDEST * columns.shape[1])
         self._basis_of = lru_cache(kept)(lambda term: term.basis(timeline))
-        self._own_fit = lru_cache(min(kept // 2, 8))(
-            lambda term, gaps: OwnFit(term, timeline, missing & gaps)
+        self._own_fit = lru_cache(min(max(kept // 2, 2), 8))(
+            lambda term, gaps: (OwnFit if isinstance(term, OwnCurve) else BandedFit)(
+                term, timeline, missing & gaps
+            )
         )
 
     def basis(self, terms: Sequence[Term]) -> np.ndarray:
@@ -84,8 +111,7 @@ class Decomposer:
             it.basis(self.timeline)
             if isinstance(it, Shift) or it.size > WIDEST
             else self._basis_of(it)
-            for it in terms
-            if isinstance(it, Curve)
+            for it in _curves(terms)
         )
         return np.vstack([np.ones(self.centred.shape[1]), *curves])
 
@@ -96,7 +122,7 @@ class Decomposer:
         for variable, gaps in zip(self.gappy, self._gaps, strict=True):
             lost = basis.take(gaps, axis=1)
             grams[variable] -= lost @ lost.T
-        ridges = [0, *(it.ridge for it in terms if isinstance(it, Curve) for _ in range(it.size))]
+        ridges = [0, *(it.ridge for it in _curves(terms) for _ in range(it.size))]
         damping = 1e-11 * gram.diagonal() + 1e-6 * swept + ridges + 1e-300
         return np.linalg.inv(grams + np.diag(damping))
 
@@ -107,7 +133,9 @@ class Decomposer:
     def fit(self, terms: Sequence[Term]) -> Decomposition:
         basis, residuals = self.basis(terms), self.centred.copy()
         own = {
-            it: self._own_fit(it, bool(len(self.gappy))) for it in terms if isinstance(it, OwnCurve)
+            it: self._own_fit(it, bool(len(self.gappy)))
+            for it in terms
+            if isinstance(it, OwnCurve | LongWander)
         }
         # A shift or a trend is so like the subjects' own lines that backfitting would crawl.
         shares, swept = {}, np.zeros(len(basis))
@@ -131,7 +159,7 @@ class Decomposer:
             change = (inverses @ (residuals @ basis.T)[..., None])[..., 0]
             slopes += change
             self._subtract(residuals, change @ basis)
-        curves = [it for it in terms if isinstance(it, Curve)]
+        curves = _curves(terms)
         parts = np.split(slopes[:, 1:], np.cumsum([it.size for it in curves])[:-1], axis=1)
         weights.update(zip(curves, parts, strict=False))
         weights.update({it: weights[it] - slopes @ share for it, share in shares.items()})
@@ -145,5 +173,7 @@ def course(term: Term, weights: np.ndarray, timeline: Timeline) -> np.ndarray:
         return weights[:, term.codes(timeline)]
     if isinstance(term, OwnCurve):
         return weights @ blocks(term.basis(timeline), timeline.subjects[0]).T
+    if isinstance(term, LongWander):
+        return weights @ term.design(timeline).T
     assert isinstance(term, Curve)
     return weights @ term.basis(timeline)

@@ -7,12 +7,13 @@ import numpy as np
 
 from lagwise.adjust.autoregression import Autoregressions
 from lagwise.adjust.candidates import ROWS_A_WEIGHT, Move
-from lagwise.adjust.terms import Curve, Harmonics, Phases, Term, Trend
+from lagwise.adjust.terms import Curve, Harmonics, LongWander, Phases, Term, Trend
 from lagwise.adjust.timeline import Timeline
 from lagwise.core.series import Series
 from lagwise.core.tags import stored
 
-WANDER_SIZES = (17, 22, 28, 36, 48, 64, 90)
+WANDER_SIZES = (17, 22, 28, 36, 48, 64, 90, *(round(2 ** (it / 2)) for it in range(14, 40)))
+ROWS_A_KNOT = 40  # of a long wander
 BENT = 8  # the weights of a trend that may be the start of a wander
 CHANGES_REVERT = 0.1  # the `reversion` for each row that a stationary column's changes exceed
 SWINGS = (2, 4, 7, 11, 17, 26, 40)  # half waves over the record, of a harmonic's weights
@@ -76,10 +77,14 @@ def _room(timeline: Timeline) -> tuple[int, int, float]:
     return first, last, most
 
 
-def wanders(timeline: Timeline, above: int = 0) -> list[Wander]:
+def wanders(timeline: Timeline, above: int = 0) -> list[Trend]:
     first, last, most = _room(timeline)
-    sizes = (it for it in WANDER_SIZES if above < it <= most)
-    return [Wander("a slowly wandering level", it, first, last) for it in sizes]
+    most_knots = max(most, min(len(timeline.steps), last - first) / ROWS_A_KNOT)
+    return [
+        (Wander if it <= most else LongWander)("a slowly wandering level", it, first, last)
+        for it in WANDER_SIZES
+        if above < it <= most_knots
+    ]
 
 
 def _summed_twice(series: Series) -> bool:

@@ -16,6 +16,7 @@ from lagwise.adjust.refinement import Refiner, is_bend, scores
 from lagwise.adjust.rule import Rule, Trial
 from lagwise.adjust.terms import (
     Harmonics,
+    LongWander,
     OwnCurve,
     OwnHarmonics,
     RecordingMeans,
@@ -244,7 +245,7 @@ class BaselineSearch:
         terms = tuple(map(self._as_response, self.best.terms))
         needs = np.zeros((len(terms), len(self.series.variables)), dtype=bool)
         for need, term in zip(needs, terms, strict=True):
-            if term.kind in ("recording", "time"):
+            if term.kind in ("recording", "time") or isinstance(term, LongWander):
                 # With so many weights, columns that lost them would not match those that kept them.
                 need[:] = True
             elif not isinstance(term, Switch):

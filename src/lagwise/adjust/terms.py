@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lagwise.adjust.timeline import Timeline
 from lagwise.core.tags import stored
@@ -84,6 +85,21 @@ class Trend(Curve):
         cubes = past * past * past
         bends = (cubes[:-1] - cubes[-1]) / (1 - knots[:-1])
         return np.vstack([time, bends[:-1] - bends[-1]])
+
+
+@stored("long_wander")
+@dataclass(frozen=True)
+class LongWander(Trend):
+    """A spline with too many knots for a full basis. Past the ends it follows their line."""
+
+    def design(self, timeline: Timeline) -> csr_array:
+        """rows x (`size` + 1) cubic B-splines, which sum to a constant."""
+        from scipy.interpolate import BSpline  # slow to import, and only long tables need it
+
+        time = (timeline.steps - self.first) / (self.last - self.first)
+        knots, inside = np.arange(-3, self.size + 2) / (self.size - 2), time.clip(0, 1)
+        bumps, ends = (BSpline.design_matrix(it, knots, 3) for it in (inside, [0.0, 1.0]))
+        return bumps + csr_array((time - inside)[:, None]) @ (csr_array([[-1, 1]]) @ ends)
 
 
 @stored("shift")

@@ -67,7 +67,9 @@ class GaussianPoint:
         """The log-likelihood's gradient for the process's matrices side by side."""
         return self._gaussian[2]
 
-    def quadratic(self, terms: Terms, pull: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def quadratic(
+        self, terms: Terms, pull: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The information and the gradient of `terms`, and then of the c_ij that have an effect."""
         process, covariance = self.process, self.design.moments.covariance
         pull = self.pull if pull is None else pull
