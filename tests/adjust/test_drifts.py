@@ -101,6 +101,8 @@ def test_a_long_wander_is_least_squares_on_a_cubic_spline_beside_other_terms():
         seen = ~np.isnan(column)
         fitted = basis @ np.linalg.lstsq(basis[seen], column[seen])[0]
         np.testing.assert_allclose(left, column - fitted, atol=0.1)
+    total = sum(course(*it, timeline) for it in zip(terms, found.weights, strict=True))
+    assert np.nanstd(values.T - total - found.residuals, axis=1).max() < 1e-8
 
 
 def test_a_level_that_wanders_through_a_long_table_makes_no_edge():
@@ -113,6 +115,17 @@ def test_a_level_that_wanders_through_a_long_table_makes_no_edge():
     assert [type(it) for it in model.transforms_[-1].terms] == [LongWander]
     ahead = forecast(loads(dumps(model)), table, 50)
     np.testing.assert_allclose(ahead[-1], table[-100:].mean(axis=0), atol=2)
+
+
+def test_a_drifting_column_leaves_the_memory_of_the_others_alone():
+    rng, matrices = np.random.default_rng(0), np.zeros((2, 4, 4))
+    matrices[1] = np.diag([0.95, 0.8, 0.8, 0]) + np.diag([0.3, 0.3, 0], -1)
+    table = propagate(matrices, rng.normal(size=(20_000, 4)))
+    table[:, 3] += 0.08 * rng.normal(size=20_000).cumsum()
+    model = lw.discover(table)
+    assert LongWander in [type(it) for it in model.transforms_[-1].terms]
+    assert model.edges_.query("cause != effect")["effect"].tolist() in (["x1", "x2"], ["x2", "x1"])
+    np.testing.assert_allclose(model.adjacency_matrices_[1, :3], matrices[1, :3], atol=0.02)
 
 
 def test_jumps_are_found_all_at_once():

@@ -55,6 +55,12 @@ def test_the_gradient_is_that_of_the_posterior(point, gaussian):
     np.testing.assert_allclose(gradient, approx_fprime(0 * gradient, half_value, 1e-7), rtol=1e-3)
 
 
+def test_the_pull_along_the_paths_gives_the_same_gradient(point):
+    point, terms = point.with_noise(), terms_of(point.process.graph)
+    assert not point.process.powers.any(axis=0).all()
+    np.testing.assert_allclose(point._own_quadratic(terms)[1], point.quadratic(terms)[1])
+
+
 def test_the_information_is_that_of_the_literal_residuals(point):
     process, terms = point.process, terms_of(point.process.graph)
     information = point.quadratic(terms)[0]

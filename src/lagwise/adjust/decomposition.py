@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import cycle
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, eye_array
 
 from lagwise.adjust.terms import Curve, Levels, LongWander, OwnCurve, OwnLines, Shift, Term
 from lagwise.adjust.timeline import Timeline
@@ -62,7 +62,7 @@ class BandedFit:
 
         self.design = design = term.design(timeline)
         rises = diags_array([-1.0, 1.0], offsets=[0, 1], shape=(term.size, term.size + 1))
-        gram = design.T @ design + STIFFNESS * rises.T @ rises
+        gram = design.T @ design + STIFFNESS * rises.T @ rises + 1e-9 * eye_array(term.size + 1)
         gaps = (design[it] for it in (missing if missing.any() else missing[:1]))
         self.factors = [splu((gram - it.T @ it).tocsc(), "NATURAL") for it in gaps]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lagwise.adjust.autoregression import Autoregressions
-from lagwise.adjust.candidates import ROWS_A_WEIGHT, Move
+from lagwise.adjust.candidates import ROWS_A_WEIGHT, TREND_SIZES, Move
 from lagwise.adjust.terms import Curve, Harmonics, LongWander, Phases, Term, Trend
 from lagwise.adjust.timeline import Timeline
 from lagwise.core.series import Series
@@ -77,14 +77,21 @@ def _room(timeline: Timeline) -> tuple[int, int, float]:
     return first, last, most
 
 
-def wanders(timeline: Timeline, above: int = 0) -> list[Trend]:
+def wanders(timeline: Timeline, above: int, banded: bool) -> list[Trend]:
+    """Those of more weights than `above`. Only if `banded` may they be long ones."""
     first, last, most = _room(timeline)
-    most_knots = max(most, min(len(timeline.steps), last - first) / ROWS_A_KNOT)
+    most_knots = max(most, banded * min(len(timeline.steps), last - first) / ROWS_A_KNOT)
     return [
         (Wander if it <= most else LongWander)("a slowly wandering level", it, first, last)
         for it in WANDER_SIZES
         if above < it <= most_knots
     ]
+
+
+def coarse_wander(timeline: Timeline) -> Trend:
+    """The finest that has a full basis."""
+    curve = Trend("a curved trend", TREND_SIZES[-1], *_room(timeline)[:2])
+    return [curve, *wanders(timeline, 0, banded=False)][-1]
 
 
 def _summed_twice(series: Series) -> bool:
@@ -95,11 +102,13 @@ def _summed_twice(series: Series) -> bool:
     return bool((fits.reversion < CHANGES_REVERT * fits.n_rows).any())
 
 
-def wander_moves(terms: tuple[Term, ...], persistent: bool, timeline: Timeline) -> Iterator[Move]:
+def wander_moves(
+    terms: tuple[Term, ...], persistent: bool, timeline: Timeline, banded: bool
+) -> Iterator[Move]:
     """A wander may show at no smaller size, as an autoregression mimics what that leaves of it."""
     present = next((it for it in terms if isinstance(it, Trend)), None)
     if (present.size >= BENT if present else persistent) and not _summed_twice(timeline.series):
-        for term in wanders(timeline, present.size if present else 0)[:3:2]:
+        for term in wanders(timeline, present.size if present else 0, banded)[:3:2]:
             yield Move(term, present)
 
 

@@ -52,6 +52,7 @@ class Refiner:
     """The `rule` must show a need first."""
 
     rule: Rule
+    banded: bool
 
     def refined(self, best: Trial) -> Trial:
         for term in best.terms:
@@ -109,5 +110,5 @@ class Refiner:
         """The search takes the bends that its trend misses for slow cycles and shifts."""
         bends = [it for it in best.terms if is_bend(it, self.rule.timeline)]
         shifts = [it for it in best.terms if type(it) is Shift]
-        terms = drifts.wanders(self.rule.timeline, trend.size)
+        terms = drifts.wanders(self.rule.timeline, trend.size, self.banded)
         return self._instead(best, terms, bends + shifts, bends, [trend])

@@ -33,13 +33,21 @@ SOON = 10  # steps
 TUNINGS = 6
 STRONG = 0.5  # a cycle that lowers the log of a variance by this much
 PERSISTENT = 80.0  # a `reversion` below which a column may hide a trend
+# A `reversion` for each knot, twice a random walk's. With less, a column would lose its memory.
+QUICK = 5.0
 ALL_EXPLAINED = 1e-9  # of a column's variance
 
 
 class BaselineSearch:
-    """Adds terms while they earn their penalty, and drops those that later ones made needless."""
+    """Adds terms while they earn their penalty, and drops those that later ones made needless.
 
-    def __init__(self, series: Series, kinds: Collection[str], inputs: Inputs) -> None:
+    Unless it is `banded`, it offers no `LongWander`.
+    """
+
+    def __init__(
+        self, series: Series, kinds: Collection[str], inputs: Inputs, *, banded: bool = True
+    ) -> None:
+        self.banded = banded
         self.series, self.kinds, self.rule = series, kinds, Rule(series, inputs.schedules)
         self.timeline, self.chance = self.rule.timeline, self.rule.chance
         self.searched: dict[Term, float] = {}
@@ -56,7 +64,7 @@ class BaselineSearch:
             self._grow()
         if "shift" in kinds:
             self._restart_from_jumps()
-        self._confirm(Refiner(self.rule))
+        self._confirm(Refiner(self.rule, banded))
 
     def _confirmed(self, plain: Trial, trial: Trial) -> bool:
         counts = [self.searched.get(it, 1) for it in trial.terms[:2] if it not in plain.terms]
@@ -92,7 +100,7 @@ class BaselineSearch:
             yield from candidates.trends(best.terms, timeline)
             yield from own_candidates.lines(best.terms, best.residuals, timeline)
             persistent = best.fits.reversion.min() < PERSISTENT
-            yield from drifts.wander_moves(best.terms, persistent, timeline)
+            yield from drifts.wander_moves(best.terms, persistent, timeline, self.banded)
         if "shift" in self.kinds:
             basis = self.rule.decomposer.basis(best.terms)
             yield from candidates.shifts(best.residuals, basis, best.fits.reversion, timeline)
@@ -240,17 +248,30 @@ class BaselineSearch:
             return Switch("", 1, term.step)
         return term
 
+    def _shares(self) -> Iterator[tuple[Term, np.ndarray]]:
+        """Each term, and the columns that take it."""
+        everywhere = np.ones(len(self.series.variables), dtype=bool)
+
+        def traces(replaced: Term, trial: Trial) -> np.ndarray:
+            rest = self.rule.fit(self._without(replaced))
+            return self.rule.margins(rest, trial, OFFERED, walks=False) > 0
+
+        for term in map(self._as_response, self.best.terms):
+            # With so many weights, columns that lost them would not match those that kept them.
+            if term.kind in ("recording", "time"):
+                yield term, everywhere
+            elif isinstance(term, LongWander):
+                yield term, (quick := self.best.fits.reversion > QUICK * term.size)
+                coarse = drifts.coarse_wander(self.timeline)
+                yield coarse, ~quick & traces(term, self.rule.fit([*self._without(term), coarse]))
+            else:
+                yield term, ~everywhere if isinstance(term, Switch) else traces(term, self.best)
+
     def baseline(self) -> Baseline | None:
         """The chosen terms, each for the columns that show a trace of it; not yet fitted."""
-        terms = tuple(map(self._as_response, self.best.terms))
-        needs = np.zeros((len(terms), len(self.series.variables)), dtype=bool)
-        for need, term in zip(needs, terms, strict=True):
-            if term.kind in ("recording", "time") or isinstance(term, LongWander):
-                # With so many weights, columns that lost them would not match those that kept them.
-                need[:] = True
-            elif not isinstance(term, Switch):
-                rest = self.rule.fit(self._without(term))
-                need[:] = self.rule.margins(rest, self.best, OFFERED, walks=False) > 0
+        if not (shares := dict(self._shares())):
+            return None
+        terms, needs = tuple(shares), np.array(list(shares.values()))
         # A column that is nothing but its baseline is left for the guards to name.
         whole = np.log(np.square(self.rule.decomposer.centred).sum(axis=1) + 1e-300)
         needs &= self.best.spreads > whole + np.log(ALL_EXPLAINED)

@@ -92,13 +92,16 @@ class Trend(Curve):
 class LongWander(Trend):
     """A spline with too many knots for a full basis. Past the ends it follows their line."""
 
+    def basis(self, timeline: Timeline) -> np.ndarray:
+        raise TypeError("A long wander has only a sparse `design`.")
+
     def design(self, timeline: Timeline) -> csr_array:
         """rows x (`size` + 1) cubic B-splines, which sum to a constant."""
         from scipy.interpolate import BSpline  # slow to import, and only long tables need it
 
         time = (timeline.steps - self.first) / (self.last - self.first)
         knots, inside = np.arange(-3, self.size + 2) / (self.size - 2), time.clip(0, 1)
-        bumps, ends = (BSpline.design_matrix(it, knots, 3) for it in (inside, [0.0, 1.0]))
+        bumps, ends = (BSpline.design_matrix(it, knots, 3, True) for it in (inside, [0.0, 1.0]))
         return bumps + csr_array((time - inside)[:, None]) @ (csr_array([[-1, 1]]) @ ends)
 
 

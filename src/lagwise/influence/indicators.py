@@ -74,7 +74,7 @@ def indicators_of(series: Series, readings: Readings, states: Collection[State])
 
 def _search(indicators: Series, kinds: Collection[str]) -> BaselineSearch:
     """With no inputs: a tilt leaves no effect in, so `_is_needed` judges the schedules."""
-    return BaselineSearch(indicators, kinds, Inputs.of(indicators.select(())))
+    return BaselineSearch(indicators, kinds, Inputs.of(indicators.select(())), banded=False)
 
 
 def _in_blocks(indicators: Series) -> Series:
