@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lagwise.cli import main
 from lagwise.report.results import RESULT_FILES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="there is no fork elsewhere")
@@ -35,7 +34,9 @@ def test_the_command_writes_the_same_files_and_loads_no_figure_itself(tmp_path, 
     values[:, 2] += np.arange(400) / 10  # so that the page compares it before and after
     pd.DataFrame(values, columns=list("xyz")).to_csv("table.csv", index=False)
     arguments = ["fit", "table.csv", "--out", "out"]
-    assert main(arguments) == 0
+    # Not in this process, as a stored table names the libraries that were loaded.
+    done = run("from lagwise.cli import main; sys.exit(main(sys.argv[1:]))", *arguments)
+    assert done.returncode == 0
     alone = (tmp_path / "out").rename("alone")
     assert "before and after" in (alone / "report.html").read_text()
 
