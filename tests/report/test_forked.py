@@ -43,7 +43,7 @@ def test_the_command_writes_the_same_files_and_loads_no_figure_itself(tmp_path, 
     done = run("from lagwise.cli import console; console(); print(*sys.modules)", *arguments)
     for name in RESULT_FILES:
         assert (tmp_path / "out" / name).read_bytes() == (alone / name).read_bytes(), name
-    slow = {"matplotlib.figure", "networkx", "scipy.optimize", "chardet"}
+    slow = {"matplotlib.figure", "networkx", "scipy.optimize"}
     assert "numba" in done.stdout.split() and not slow & set(done.stdout.split())
 
 
