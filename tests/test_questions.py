@@ -50,6 +50,15 @@ def test_a_command_answers_as_python_does(folder, command, monkeypatch, tmp_path
 
 
 @pytest.mark.parametrize(
+    ("flags", "day"), [("", "2020-01-01"), ("--first 2020-12-30", "2020-12-30")]
+)
+def test_a_printed_counterfactual_starts_at_the_held_period(folder, flags, day, capsys):
+    assert main(["counterfactual", str(folder / "fit"), "--do", "rain=2", *flags.split()]) == 0
+    time, *_, rain, _ = capsys.readouterr().out.splitlines()[1].split()
+    assert (time, float(rain)) == (day, 2)
+
+
+@pytest.mark.parametrize(
     ("command", "message"),
     [
         ("what-if fit --do snow=1", "--do names 'snow'"),

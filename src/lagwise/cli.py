@@ -97,7 +97,7 @@ def _ask(
             raise InputError(f"{out} exists. Choose another file, or ask to `overwrite` it.")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        table = ask(model, options, name, settings)
+        table = ask(model, options, name, settings, to_print=out is None)
     if out is not None:
         write_answer(table, out)
         print(f"Wrote {len(table):,} rows to {out}")

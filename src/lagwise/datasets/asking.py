@@ -20,14 +20,23 @@ from lagwise.estimator.functions import load
 from lagwise.report.exports import to_csv
 
 
-def ask(model: Estimator, options: Options, name: str, settings: Mapping[str, Any]) -> pd.DataFrame:
+def ask(
+    model: Estimator,
+    options: Options,
+    name: str,
+    settings: Mapping[str, Any],
+    *,
+    to_print: bool = False,
+) -> pd.DataFrame:
     """In the units of the file: the model repeats its transforms, and undoes them."""
     if not isinstance(model, ContinuousModel):
         raise InputError(f"Answers need a model of continuous series, not {type(model).__name__}.")
     for setting, value in settings.items():
         settings_of(QUESTIONS[name])[setting].check(value)
     plain = replace(options, log=(), difference=(), seasonal=(), keep=model.modelled)
-    return QUESTIONS[name](**settings).answer(model, ImportedTable(plain).read())
+    question, data = QUESTIONS[name](**settings), ImportedTable(plain).read()
+    table = question.answer(model, data)
+    return table.iloc[question.first_printed_row(data) :] if to_print else table
 
 
 def stored_fit(results: Path, data: Path | None) -> tuple[Estimator, Options]:

@@ -43,6 +43,9 @@ class Question(ABC):
     def answer(self, model: "ContinuousModel", data: "Series") -> "pd.DataFrame":
         """In the units of `data`."""
 
+    def first_printed_row(self, data: "Series") -> int:
+        return 0
+
 
 @dataclass(frozen=True)
 class Effects(Question):
@@ -181,6 +184,14 @@ class Counterfactual(Question):
         return table.reset_index(
             names=[f"({it})" if it in table else it for it in table.index.names]
         )
+
+    def first_printed_row(self, data: "Series") -> int:
+        """Earlier rows are as they were, and would fill the screen."""
+        from lagwise.data.labels import rows_between
+
+        if (self.first, self.last) == (None, None):
+            return 0
+        return int(rows_between(_label(self.first), _label(self.last), data)[0])
 
 
 @dataclass(frozen=True)
