@@ -12,6 +12,7 @@ from lagwise.core.errors import InputError, quoted
 from lagwise.core.settings import Count, Share, Whole
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from lagwise.core.series import Series
@@ -172,14 +173,12 @@ class Counterfactual(Question):
         import pandas as pd
 
         from lagwise.data.frames import row_labels
-        from lagwise.data.labels import rows_between
 
         do = _values(self.do)
-        if (self.first, self.last) != (None, None):
+        if self._has_period:
             if not isinstance(do, Mapping) or not all(map(pd.api.types.is_scalar, do.values())):
                 raise InputError("`first` and `last` go with one value for each column.")
-            rows = rows_between(_label(self.first), _label(self.last), data)
-            do = pd.DataFrame(dict(do), row_labels(data)[rows])
+            do = pd.DataFrame(dict(do), row_labels(data)[self._period(data)])
         table = model.counterfactual(data, do, bound=self.bound)
         return table.reset_index(
             names=[f"({it})" if it in table else it for it in table.index.names]
@@ -187,11 +186,16 @@ class Counterfactual(Question):
 
     def first_printed_row(self, data: "Series") -> int:
         """Earlier rows are as they were, and would fill the screen."""
+        return int(self._period(data)[0]) if self._has_period else 0
+
+    @property
+    def _has_period(self) -> bool:
+        return (self.first, self.last) != (None, None)
+
+    def _period(self, data: "Series") -> "np.ndarray":
         from lagwise.data.labels import rows_between
 
-        if (self.first, self.last) == (None, None):
-            return 0
-        return int(rows_between(_label(self.first), _label(self.last), data)[0])
+        return rows_between(_label(self.first), _label(self.last), data)
 
 
 @dataclass(frozen=True)
